@@ -1,0 +1,39 @@
+package state
+
+import (
+	"context"
+	"database/sql"
+	"time"
+)
+
+// A Stack is an applied spec, as it was written.
+type Stack struct {
+	Name      string
+	Source    []byte
+	AppliedAt time.Time
+}
+
+// PutStack stores a stack, in place of any of the same name.
+func (db *DB) PutStack(ctx context.Context, s Stack) error {
+	_, err := db.writer.ExecContext(ctx, `REPLACE INTO stacks VALUES (?, ?, ?)`, s.Name, s.Source, s.AppliedAt.UnixNano())
+	return doing("storing stack "+s.Name, err)
+}
+
+// Stacks returns every stack, by name.
+func (db *DB) Stacks(ctx context.Context) ([]Stack, error) {
+	stacks, err := list(ctx, db.readers, `SELECT name, source, applied_at FROM stacks ORDER BY name`, scanStack)
+	return stacks, doing("reading the stored stacks", err)
+}
+
+// DeleteStack removes a stack. Its events stay, and a missing stack is no error.
+func (db *DB) DeleteStack(ctx context.Context, name string) error {
+	_, err := db.writer.ExecContext(ctx, `DELETE FROM stacks WHERE name = ?`, name)
+	return doing("removing stack "+name, err)
+}
+
+func scanStack(row *sql.Rows) (s Stack, err error) {
+	var appliedAt int64
+	err = row.Scan(&s.Name, &s.Source, &appliedAt)
+	s.AppliedAt = time.Unix(0, appliedAt).UTC()
+	return s, err
+}
