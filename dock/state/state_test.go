@@ -154,11 +154,12 @@ func TestMigrationsAreNumberedInOrder(t *testing.T) {
 func TestDisplacedBoxesLeaveTheDisk(t *testing.T) {
 	ctx, path := t.Context(), newPath(t)
 	db := openDB(t, path)
-	// Boxes of mixed sizes, changed at random, make SQLite move rows between pages.
-	random := rand.New(rand.NewPCG(1, 2))
+	// Boxes of mixed sizes, changed at random, make SQLite move rows between pages. With
+	// this seed, secure_delete alone leaves one behind.
+	random := rand.New(rand.NewPCG(5, 2))
 	marks := make(map[string][]byte)
 	for i := range 200 {
-		name := fmt.Sprint("key", random.IntN(30))
+		name := fmt.Sprint("key", random.IntN(60))
 		old := marks[name]
 		if old != nil && !bytes.Contains(onDisk(t, path), old) {
 			t.Fatalf("step %d: the search cannot find a stored box", i)
