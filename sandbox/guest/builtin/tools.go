@@ -149,7 +149,8 @@ func (t tool) call(ctx context.Context, arguments json.RawMessage) result {
 	}
 	answer, err := t.run(ctx, arguments)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("the argument %q must be of type %s", wrong.Field, t.InputSchema.Properties[wrong.Field].Type)
+		name := strings.ToLower(wrong.Field)
+		err = fmt.Errorf("the argument %q must be of type %s", name, t.InputSchema.Properties[name].Type)
 	}
 	if err != nil {
 		return failure(err)
