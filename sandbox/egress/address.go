@@ -29,9 +29,8 @@ var (
 	)
 	// privateRanges adds to what netip calls private.
 	privateRanges = prefixes(
-		"100.64.0.0/10",                                                      // carrier-grade NAT, and VPNs such as Tailscale
-		"198.18.0.0/15",                                                      // benchmarking, which some VPNs use
-		"192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "2001:db8::/32", // documentation
+		"100.64.0.0/10", // carrier-grade NAT, and VPNs such as Tailscale
+		"198.18.0.0/15", // benchmarking, which some VPNs use
 	)
 	globalIPv6 = netip.MustParsePrefix("2000::/3")
 	nat64      = netip.MustParsePrefix("64:ff9b::/96")

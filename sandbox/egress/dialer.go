@@ -32,6 +32,7 @@ type Dialer struct {
 	bundle   []byte
 	roots    func() *x509.CertPool
 	lookup   func(ctx context.Context, network, host string) ([]netip.Addr, error)
+	connect  func(ctx context.Context, network, address string) (net.Conn, error)
 
 	mu        sync.Mutex
 	listeners []netip.AddrPort
@@ -52,6 +53,7 @@ func NewDialer(config Config) (*Dialer, error) {
 		bundle:   bundle,
 		roots:    sync.OnceValue(func() *x509.CertPool { return trustedRoots(bundle) }),
 		lookup:   net.DefaultResolver.LookupNetIP,
+		connect:  new(net.Dialer).DialContext,
 	}, nil
 }
 
@@ -106,7 +108,7 @@ func (d *Dialer) dial(ctx context.Context, to target) (net.Conn, error) {
 			// Given the name, the proxy could resolve it to an address that was never checked.
 			return d.tunnel(ctx, proxy, address)
 		}
-		return new(net.Dialer).DialContext(ctx, "tcp", address)
+		return d.connect(ctx, "tcp", address)
 	})
 }
 

@@ -37,7 +37,7 @@ func proxySettings(config Config) (func(*url.URL) (*url.URL, error), error) {
 
 // tunnel connects to destination through a proxy. The proxy's credentials go no further than the proxy.
 func (d *Dialer) tunnel(ctx context.Context, proxy *url.URL, destination string) (net.Conn, error) {
-	dial := new(net.Dialer).DialContext
+	dial := d.connect
 	if proxy.Scheme == "https" {
 		dial = (&tls.Dialer{Config: &tls.Config{RootCAs: d.roots()}}).DialContext
 	}
