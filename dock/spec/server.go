@@ -1,0 +1,161 @@
+package spec
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+)
+
+const (
+	maxServers     = 10
+	defaultTimeout = time.Minute
+)
+
+// The fields that only one kind of server has.
+var (
+	remoteFields = []string{"url", "transport", "headers", "query"}
+	localFields  = []string{"command", "args", "env", "egress", "workspace", "limits", "installScripts", "start"}
+)
+
+// A name or prefix leaves room for the tool's own name within the 64 characters that models take.
+var (
+	serverName = regexp.MustCompile(`^[\w-]{1,40}$`)
+	toolPrefix = regexp.MustCompile(`^\w{0,41}_$`)
+)
+
+// readServers takes a list, or a mapping from name to server as other tools' configs have it.
+func readServers(f field, stack *Spec) []Server {
+	const remedy = `start each server with "- name: NAME"`
+	var items []field
+	switch f = f.mayBeEmpty(); {
+	case !f.is(mappingKind):
+		items = f.items(remedy)
+	case isOneServer(f):
+		f.fail("must be a list, but holds the fields of one server", remedy)
+	default:
+		items = f.entries(remedy)
+	}
+	if len(items) > maxServers {
+		f.fail(fmt.Sprintf("has %d servers, and a stack takes at most %d", len(items), maxServers), "remove some, or split the stack in two")
+	}
+	var servers []Server
+	names, prefixes := firstUses{}, firstUses{}
+	for _, item := range items {
+		m, ok := item.mapping(inServer, "write the server's name, and its url or command")
+		if !ok {
+			continue
+		}
+		server := readServer(m, stack)
+		if names.claim(m.get("name"), "name", strings.ToLower(server.Name)) {
+			prefixes.claim(m.get("prefix"), "prefix", server.Prefix)
+		}
+		servers = append(servers, server)
+	}
+	return servers
+}
+
+// isOneServer recognises a list of one whose dash was forgotten.
+func isOneServer(f field) bool {
+	for _, entry := range f.node.children {
+		if entry.name == "name" && entry.node.kind == textKind {
+			return true
+		}
+	}
+	return false
+}
+
+// firstUses holds the line on which each of a set of unique values first appeared.
+type firstUses map[string]int
+
+func (u firstUses) claim(f field, what, value string) bool {
+	if line, taken := u[value]; taken && value != "" {
+		f.fail(fmt.Sprintf("the same %s is already used on line %d", what, line), "change or remove one of the two")
+		return false
+	}
+	u[value] = f.line
+	return true
+}
+
+func readServer(m *mapping, stack *Spec) Server {
+	defer m.refuseUnknown()
+	server := Server{
+		Name:          readServerName(m),
+		Timeout:       m.get("timeout").duration(defaultTimeout, 100*time.Millisecond, 24*time.Hour),
+		AutoReconnect: m.get("autoReconnect").boolean(true),
+		Enabled:       m.get("enabled").boolean(true),
+	}
+	if server.Name != "" {
+		server.Prefix = server.Name + "__"
+	}
+	server.Prefix = parsed(m.get("prefix"), server.Prefix, "use at most 42 letters, digits and _, ending in _", matching(toolPrefix))
+	server.Tools = readPatterns(m.get("tools"), "write [] for no tools or a list of names, or remove it for all", server.Name)
+	server.BlockedTools = readPatterns(m.get("blockedTools").mayBeEmpty(), `write a list such as ["delete_*"]`, server.Name)
+
+	remote, local := m.get("url").present(), m.get("command").present()
+	switch {
+	case remote && !local:
+		server.Remote = readRemote(m)
+		refuseFields(m, localFields, "is for a local server, and this one has a url")
+	case local && !remote:
+		server.Local = readLocal(m, stack)
+		refuseFields(m, remoteFields, "is for a remote server, and this one has a command")
+	default:
+		readRemote(m)
+		readLocal(m, stack)
+		if remote {
+			m.fail("has both a url and a command", "keep url for a remote server, or command for a local one")
+		} else if !m.has("image") {
+			m.fail("has neither a url nor a command", "add url for a remote server, or command for a local one")
+		}
+	}
+	if server.Local != nil && !m.get("workspace").present() && len(server.KeyUses()) > 0 {
+		server.Local.Workspace = NoAccess
+	}
+	return server
+}
+
+func refuseFields(m *mapping, names []string, message string) {
+	for _, name := range names {
+		if m.has(name) {
+			m.get(name).fail(message, "remove it")
+		}
+	}
+}
+
+func readServerName(m *mapping) string {
+	f := m.get("name")
+	if m.name != "" { // the server is an entry of a mapping
+		if f.present() && f.node.text != m.name {
+			f.fail("differs from the name that the server is listed under", "remove it")
+		}
+		f = m.field
+		f.node = &node{kind: textKind, text: m.name}
+	}
+	name := parsed(f.required("add a name, such as github"), "", "use at most 40 letters, digits, _ and -", matching(serverName))
+	if strings.EqualFold(name, "dock") {
+		f.fail(`the name "dock" is reserved for the built-in tools`, "choose another name")
+	}
+	return name
+}
+
+// readPatterns returns nil only when the field is left out. It refuses patterns that would
+// quietly match nothing, since in blockedTools those would leave a tool open.
+func readPatterns(f field, remedy, server string) []string {
+	if !f.present() {
+		return nil
+	}
+	const patternRemedy = `write one tool's name, or one pattern such as "get_*"`
+	patterns := []string{}
+	for _, item := range f.items(remedy) {
+		pattern := parsed(item, "", patternRemedy, func(text string) (string, bool) {
+			_, err := matchGlob(text, "")
+			return text, err == nil && text != "" && !strings.ContainsAny(text, ",{|")
+		})
+		if server != "" && strings.HasPrefix(pattern, server+"__") {
+			item.fail("starts with the server's prefix", "write the tool's name as the server itself gives it")
+		}
+		patterns = append(patterns, pattern)
+	}
+	return patterns
+}

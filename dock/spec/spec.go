@@ -1,0 +1,159 @@
+// Package spec reads the YAML that defines a stack.
+//
+// [Parse] checks a whole file and returns every [Problem] in it, each with its line, field and
+// remedy. The [Spec] it returns has every default resolved and holds no positions, so two specs,
+// or two servers, that mean the same are equal under [reflect.DeepEqual].
+//
+// A spec names keys and never holds one: a file with a pasted key is refused, and no Problem
+// repeats the key.
+//
+// To add a field, give it a place in its type and read it where its neighbours are read (stack.go,
+// server.go, remote.go or local.go). Asking a mapping for a field is what makes the field known.
+// A field for one kind of server also goes in remoteFields or localFields, and a row for it in
+// unsupported.go must go.
+package spec
+
+import (
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"sleevedock/sandbox"
+	"sleevedock/sandbox/egress"
+	"sleevedock/sandbox/packages"
+)
+
+// Spec is one stack's definition.
+type Spec struct {
+	Name           string // safe in a URL path and in a volume's name
+	Model          *Model // nil: the stack only serves tools
+	Instructions   string
+	Env            map[string]string
+	Egress         egress.Allowlist
+	Limits         sandbox.Limits
+	MaxResultChars int
+	Servers        []Server
+}
+
+// Model is the model that does a stack's runs.
+type Model struct {
+	Provider, Name string
+	Key            Value    // always names a key
+	BaseURL        *url.URL // the provider's own when the spec gives none
+}
+
+// Value is plain Text or, when SecretRef is set, Prefix followed by the key of that name.
+type Value struct {
+	Text      string
+	SecretRef string
+	Prefix    string
+	Optional  bool // left out when the dock has no such key
+}
+
+// Variable is a header, a query parameter or an environment variable.
+type Variable struct {
+	Name  string
+	Value Value
+}
+
+// Server is an MCP server. Exactly one of Remote and Local is set.
+type Server struct {
+	Name, Prefix           string
+	Tools                  []string // nil: all
+	BlockedTools           []string
+	Timeout                time.Duration
+	AutoReconnect, Enabled bool
+	Remote                 *Remote
+	Local                  *Local
+}
+
+// Remote is a server reached at a URL. Headers and Query are in the spec's order.
+type Remote struct {
+	URL            *url.URL
+	Headers, Query []Variable
+}
+
+// Local is a server that runs in a container of its own.
+type Local struct {
+	Command        packages.Command
+	Args           []Value    // the server's own, after those of its command
+	Env            []Variable // the stack's, then its own; each name once
+	Egress         egress.Allowlist
+	Workspace      Access
+	Limits         sandbox.Limits
+	InstallScripts bool
+}
+
+// Access is what a local server may do with the stack's workspace.
+type Access string
+
+// The kinds of Access, as a spec writes them.
+const (
+	ReadWrite Access = "rw"
+	ReadOnly  Access = "ro"
+	NoAccess  Access = "none"
+)
+
+// KeyUse is one place where a spec names a key.
+type KeyUse struct {
+	Key      string
+	Label    string // what masks it: "github.Authorization", "model.key", "db.args"
+	Optional bool
+}
+
+// KeyUses lists the model's key, then those of each server in order, disabled ones included.
+func (s *Spec) KeyUses() []KeyUse {
+	var uses []KeyUse
+	if s.Model != nil {
+		uses = appendUse(uses, "model.key", s.Model.Key)
+	}
+	for i := range s.Servers {
+		uses = append(uses, s.Servers[i].KeyUses()...)
+	}
+	return uses
+}
+
+// KeyUses lists the keys in the server's headers then query, or its variables then arguments.
+func (s *Server) KeyUses() []KeyUse {
+	var named []Variable
+	if s.Remote != nil {
+		named = slices.Concat(s.Remote.Headers, s.Remote.Query)
+	}
+	if s.Local != nil {
+		named = slices.Clone(s.Local.Env)
+		for _, arg := range s.Local.Args {
+			named = append(named, Variable{"args", arg})
+		}
+	}
+	var uses []KeyUse
+	for _, v := range named {
+		uses = appendUse(uses, s.Name+"."+v.Name, v.Value)
+	}
+	return uses
+}
+
+func appendUse(uses []KeyUse, label string, v Value) []KeyUse {
+	if v.SecretRef == "" {
+		return uses
+	}
+	return append(uses, KeyUse{Key: v.SecretRef, Label: label, Optional: v.Optional})
+}
+
+// Offers reports whether the stack may list and call a tool, given the server's own name for it.
+func (s *Server) Offers(tool string) bool {
+	matches := func(pattern string) bool {
+		matched, _ := matchGlob(pattern, tool) // Parse has refused malformed patterns
+		return matched
+	}
+	if s.Tools != nil && !slices.ContainsFunc(s.Tools, matches) {
+		return false
+	}
+	return !slices.ContainsFunc(s.BlockedTools, matches)
+}
+
+// matchGlob is path.Match with the slash made ordinary, so "delete_*" blocks "delete_repo/branch".
+func matchGlob(pattern, name string) (bool, error) {
+	return path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
+}

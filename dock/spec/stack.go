@@ -1,0 +1,169 @@
+package spec
+
+import (
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/docker/go-units"
+
+	"sleevedock/sandbox"
+	"sleevedock/sandbox/egress"
+)
+
+const defaultMaxResultChars = 20_000
+
+// Parse reads a spec. A spec without a name is named after filename, less its folder and extension.
+// The Spec is nil if any Problem is an error; warnings come with a valid Spec.
+func Parse(filename string, source []byte) (*Spec, Problems) {
+	var r report
+	var spec *Spec
+	if document := r.document(source); document != nil {
+		spec = readStack(field{child: child{line: lineOf(document), node: r.resolve(document)}, report: &r}, filename)
+	}
+	if r.problems.HasErrors() {
+		spec = nil
+	}
+	return spec, r.sorted()
+}
+
+func readStack(f field, filename string) *Spec {
+	m, ok := f.mapping(inStack, "start the file with a field such as name: or mcpServers:")
+	if !ok {
+		return nil
+	}
+	defer m.refuseUnknown()
+	spec := &Spec{
+		Name:           readStackName(m.get("name"), filename),
+		Model:          readModel(m.get("model")),
+		Env:            readStackEnv(m.get("env")),
+		Egress:         readEgress(m.get("egress"), publicHosts()),
+		Limits:         readLimits(m.get("limits"), sandbox.DefaultLimits),
+		MaxResultChars: m.get("maxResultChars").integer(defaultMaxResultChars, 100, 10_000_000),
+	}
+	spec.Instructions, _ = m.get("instructions").mayBeEmpty().text("write instructions: | and indent the text below it")
+	spec.Servers = readServers(m.get("mcpServers"), spec)
+	return spec
+}
+
+var stackName = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,62}$`)
+
+func readStackName(f field, filename string) string {
+	const rule = "at most 63 lower-case letters, digits, _, - and ., starting with a letter or digit"
+	if f.present() {
+		return parsed(f, "", "use "+rule, matching(stackName))
+	}
+	name := strings.TrimSuffix(filepath.Base(filename), filepath.Ext(filename))
+	if !stackName.MatchString(name) {
+		f.fail("is missing, and the file's name cannot name a stack", "add a name of "+rule)
+	}
+	return name
+}
+
+func matching(pattern *regexp.Regexp) func(string) (string, bool) {
+	return func(text string) (string, bool) { return text, pattern.MatchString(text) }
+}
+
+var modelName = regexp.MustCompile(`^[[:graph:]]{1,256}$`)
+
+func readModel(f field) *Model {
+	m, ok := f.mapping(inModel, "write provider, name and key below it")
+	if !ok {
+		return nil
+	}
+	defer m.refuseUnknown()
+	const nameRemedy = "write the model's id as its provider lists it"
+	model := &Model{
+		Provider: m.get("provider").required("add provider: anthropic").oneOf("", "anthropic"),
+		Name:     parsed(m.get("name").required(nameRemedy), "", nameRemedy, matching(modelName)),
+		Key:      readModelKey(m.get("key").required(keyRemedy)),
+		BaseURL:  &url.URL{Scheme: "https", Host: "api.anthropic.com"},
+	}
+	base := m.get("baseURL")
+	if u := readURL(base); u != nil {
+		model.BaseURL = u
+		if u.RawQuery != "" {
+			base.fail("has a query", "remove the ? and what follows it")
+		}
+	}
+	return model
+}
+
+func readModelKey(f field) Value {
+	if f.is(textKind) && !f.refusePlain(keyName, f.node.text) {
+		f.fail("must name a key", keyRemedy)
+	}
+	if f.is(textKind) {
+		return Value{}
+	}
+	m, ok := f.mapping(inValue, keyRemedy)
+	if !ok {
+		return Value{}
+	}
+	defer m.refuseUnknown()
+	return Value{SecretRef: readKeyName(m.get("secretRef").required(keyRemedy))}
+}
+
+func readStackEnv(f field) map[string]string {
+	env := map[string]string{}
+	for _, v := range readVariables(f, func(entry field, value Value) {
+		checkEnv(entry, value)
+		if value.SecretRef != "" {
+			entry.fail("the stack's env reaches the sleeve, which never holds a key", "move it to the env of the server that needs it")
+		}
+	}) {
+		env[v.Name] = v.Value.Text
+	}
+	return env
+}
+
+func publicHosts() egress.Allowlist {
+	rule, _ := egress.ParseRule("*") // a constant that always parses
+	return egress.Allowlist{rule}
+}
+
+func readEgress(f field, fallback egress.Allowlist) egress.Allowlist {
+	if !f.present() {
+		return fallback
+	}
+	const remedy = `write a host, host:port, "*.domain" or "*"`
+	var rules egress.Allowlist
+	for _, item := range f.items(`write [] for no network, ["*"] for public hosts, or a list of hosts`) {
+		if text, ok := item.text(remedy); ok && !item.refusePlain(ordinaryName, text) {
+			rules = append(rules, parsed(item, egress.Rule{}, remedy, func(text string) (egress.Rule, bool) {
+				rule, err := egress.ParseRule(text)
+				return rule, err == nil
+			}))
+		}
+	}
+	return rules
+}
+
+// readLimits has floors below which a Node server does not start, or starts too slowly to answer.
+func readLimits(f field, limits sandbox.Limits) sandbox.Limits {
+	m, ok := f.mayBeEmpty().mapping(inLimits, "write { memory: 1GiB, cpus: 1, pids: 256 }")
+	if !ok {
+		return limits
+	}
+	defer m.refuseUnknown()
+	const memoryRemedy = "write a size from 64MiB to 1TiB with its unit, such as 512MiB or 2GiB"
+	if memory := m.get("memory"); !memory.lacksUnit(memoryRemedy) {
+		limits.Memory = parsed(memory, limits.Memory, memoryRemedy, parseMemory)
+	}
+	limits.CPUs = parsed(m.get("cpus"), limits.CPUs, "write a number from 0.1 to 1024, such as 0.5", func(text string) (float64, bool) {
+		cpus, err := strconv.ParseFloat(text, 64)
+		return cpus, err == nil && 0.1 <= cpus && cpus <= 1024
+	})
+	limits.Pids = m.get("pids").integer(limits.Pids, 32, 1_000_000)
+	return limits
+}
+
+func parseMemory(text string) (int64, bool) {
+	if strings.HasSuffix(text, "i") { // 512Mi, as Kubernetes writes it
+		text += "B"
+	}
+	size, err := units.RAMInBytes(text)
+	return size, err == nil && 64*units.MiB <= size && size <= units.TiB
+}

@@ -1,0 +1,53 @@
+package spec
+
+// scope says which mapping of a spec a field is in.
+type scope int
+
+const (
+	inStack scope = iota
+	inModel
+	inLimits
+	inServer
+	inValue
+)
+
+// unsupported lists what this version cannot do. It is refused, because ignoring a field such as
+// approve would run a stack with less protection than its author asked for.
+var unsupported = []struct {
+	scope  scope
+	field  string
+	value  string // a glob; empty for the field whatever it holds
+	remedy string
+}{
+	{inStack, "project", "", "remove it"},
+	{inStack, "role", "", "remove it"},
+	{inStack, "schedule", "", "remove it, and start runs with dock ask"},
+	{inModel, "provider", "openai", "use anthropic"},
+	{inServer, "transport", "sse", "use the server's streamable HTTP address"},
+	{inServer, "approve", "", "remove it, and list those tools in blockedTools"},
+	{inServer, "auth", "", "remove it, and send a key in headers"},
+	{inServer, "scopes", "", "remove it"},
+	{inServer, "image", "", "use command: npx or a url"},
+	{inServer, "command", "uvx", "use npx or a url"},
+	{inServer, "command", "node", "use npx or a url"},
+	{inServer, "command", "python", "use npx or a url"},
+	{inServer, "command", "/workspace/*", "use npx or a url"},
+	{inServer, "start", "lazy", "use eager"},
+}
+
+func refuseUnsupported(scope scope, f field) bool {
+	for _, row := range unsupported {
+		if row.scope != scope || row.field != f.name {
+			continue
+		}
+		if row.value == "" {
+			f.fail("is not supported by this version", row.remedy)
+			return true
+		}
+		if matched, _ := matchGlob(row.value, f.node.text); matched {
+			f.fail(row.value+" is not supported by this version", row.remedy)
+			return true
+		}
+	}
+	return false
+}
