@@ -1,0 +1,106 @@
+// Package call is the one path that every tool call of a stack takes, whoever
+// makes it: filter, deliver at most once, mask, cut, event. Start at [Path.Call].
+//
+//	path := call.NewPath("triage", events)
+//	path.Update(call.Config{Servers: servers, Masker: masker, MaxResultChars: 20000})
+//	result := path.Call(ctx, call.Request{Caller: "cli", Tool: "memory__read_graph"})
+//
+// Call Update again whenever a server, its tools or the keys change.
+// Arguments and results stay raw JSON throughout, so that large numbers and
+// unknown fields survive. Nothing that leaves this package holds a known key.
+package call
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"sleevedock/mcpclient"
+	"sleevedock/observe"
+)
+
+// A Path carries the calls of one stack. It is safe for concurrent use.
+type Path struct {
+	stack  string
+	events *observe.Log
+
+	updating sync.Mutex // keeps an older table from replacing a newer one
+	table    atomic.Pointer[table]
+}
+
+// A Request is one tool call.
+type Request struct {
+	Caller, Run string          // for events
+	Tool        string          // as listed by Tools
+	Arguments   json.RawMessage // a JSON object; empty stands for {}
+	Full        bool            // do not cut the result
+}
+
+// NewPath returns a path with no tools yet.
+func NewPath(stack string, events *observe.Log) *Path {
+	p := &Path{stack: stack, events: events}
+	p.Update(Config{})
+	return p
+}
+
+// Update rebuilds the tool table from each client's status.
+// Calls in flight finish with the table that they started with.
+func (p *Path) Update(config Config) {
+	p.updating.Lock()
+	defer p.updating.Unlock()
+	p.table.Store(newTable(config))
+}
+
+// Tools returns the tools on offer, sorted by name. The caller must not change them.
+func (p *Path) Tools() []Tool { return p.table.Load().tools }
+
+// Call runs a tool at most once. Every failure is a Result that a model can
+// read, and every call records one start and one end event.
+func (p *Path) Call(ctx context.Context, request Request) Result {
+	began := time.Now()
+	table, route := p.resolve(ctx, request.Tool)
+
+	event := observe.Event{
+		Kind: observe.CallStart, Stack: p.stack, Server: route.server.Name, Tool: route.eventName,
+		Caller: request.Caller, Run: request.Run, ArgumentBytes: len(request.Arguments),
+	}
+	event.Call = p.events.Record(event)
+
+	result := table.deliver(ctx, route, request)
+
+	event.Kind, event.Outcome, event.Duration = observe.CallEnd, result.Outcome, observe.Duration(time.Since(began))
+	event.ResultChars, event.Cut = result.chars, result.cut
+	p.events.Record(event)
+	return result
+}
+
+// deliver filters the call, sends it, and masks and cuts whatever comes of it.
+func (t *table) deliver(ctx context.Context, route route, request Request) Result {
+	shape := shape{masker: t.config.Masker, limit: t.config.MaxResultChars}
+	if request.Full {
+		shape.limit = math.MaxInt
+	}
+
+	if route.refusal != nil {
+		return shape.failure(route.refusal.outcome, route.refusal.reason)
+	}
+	if err := checkArguments([]byte(request.Arguments), t.config.Masker); err != nil {
+		return shape.failure(observe.Denied, err.Error())
+	}
+
+	reply := route.server.Client.Call(ctx, mcpclient.Call{Tool: route.tool, Arguments: request.Arguments})
+	switch {
+	case reply.Delivery == mcpclient.NotSent:
+		return shape.failure(observe.NotSent, fmt.Sprintf("server %s: %v", route.server.Name, reply.Err))
+	case reply.Delivery == mcpclient.Unknown:
+		return shape.failure(observe.Unknown, fmt.Sprintf("server %s: %v", route.server.Name, reply.Err))
+	case reply.Err != nil:
+		return shape.failure(observe.ToolError, cmp.Or(reply.Err.Error(), "the server answered with an error and no message"))
+	}
+	return shape.result(reply.Result)
+}
