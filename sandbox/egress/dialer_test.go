@@ -156,7 +156,7 @@ func TestTransportKeepsToItsOrigin(t *testing.T) {
 }
 
 func TestCompanyCA(t *testing.T) {
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, r.Proto) }))
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Proto) }))
 	server.EnableHTTP2 = true
 	server.StartTLS()
 	defer server.Close()
@@ -188,7 +188,7 @@ func TestProxy(t *testing.T) {
 		}
 		conn, _, _ := http.NewResponseController(w).Hijack()
 		defer conn.Close()
-		io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\ntunnel to "+r.Host)
+		fmt.Fprint(conn, "HTTP/1.1 200 OK\r\n\r\ntunnel to "+r.Host)
 	})
 	d := loopbackDialer(t, Config{Proxy: "me:hunter2@" + proxy.Listener.Addr().String(), NoProxy: "direct.test"},
 		map[string]string{"public.test": "192.0.2.1", "inside.test": "10.0.0.1"})

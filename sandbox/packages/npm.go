@@ -55,8 +55,8 @@ func (n npmInstall) download(ctx context.Context, registries registries) error {
 		"--ignore-scripts=" + strconv.FormatBool(!n.scripts),
 		"--no-audit", "--no-fund", "--no-update-notifier", "--json", "--loglevel=http", "--logs-max=0",
 		// By default npm takes over a minute to say that a registry is down.
-		"--fetch-retry-mintimeout=500", "--fetch-retry-maxtimeout=3000",
-	}, registries.flags, []string{"--"})
+		"--fetch-retry-mintimeout=500", "--fetch-retry-maxtimeout=1500",
+	}, registries.flags(), []string{"--"})
 	for _, pkg := range n.packages {
 		args = append(args, pkg.String())
 	}

@@ -20,8 +20,19 @@ import (
 
 // registries is how an install finds and reaches the machine's npm registries.
 type registries struct {
-	flags []string
-	allow egress.Allowlist
+	settings []string // npm's flags
+	allow    egress.Allowlist
+	loopback map[string]string // by setting: the host of a registry that is on the machine's loopback
+}
+
+// flags gives npm's flags. A registry on loopback may name its tarballs by an address that in a
+// sandbox is the sandbox's own. npm can redirect those, but only ever to the main registry, so it is
+// not asked to where that could take one registry's package from another.
+func (r registries) flags() []string {
+	if host, ok := r.loopback["registry"]; ok && len(r.loopback) == 1 {
+		return append(r.settings, "--replace-registry-host="+host)
+	}
+	return r.settings
 }
 
 // machineRegistries asks the machine's npm for its registry, and for those of scopes: without them
@@ -43,7 +54,7 @@ func machineRegistries(ctx context.Context) (registries, error) {
 	if _, ok := settings["registry"]; !ok {
 		return registries{}, errors.New("npm's registry setting holds credentials, which no install is given: set it to a URL without them")
 	}
-	var found registries
+	found := registries{loopback: map[string]string{}}
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		if name == "registry" || strings.HasPrefix(name, "@") && strings.HasSuffix(name, ":registry") {
 			if err := found.add(name, settings[name]); err != nil {
@@ -67,16 +78,14 @@ func (r *registries) add(name string, setting json.RawMessage) error {
 	host := registry.Hostname()
 	port := cmp.Or(registry.Port(), map[string]string{"http": "80", "https": "443"}[registry.Scheme])
 	if addr, _ := netip.ParseAddr(host); addr.IsLoopback() || host == "localhost" {
-		// A sandbox has a loopback of its own. The registry's tarball URLs need the machine's name too.
-		r.flags = append(r.flags, "--replace-registry-host="+host)
-		host = egress.MachineHost
+		r.loopback[name], host = host, egress.MachineHost
 		registry.Host = net.JoinHostPort(host, port)
 	}
 	rule, err := egress.ParseRule(net.JoinHostPort(host, port))
 	if err != nil {
 		return err
 	}
-	r.flags = append(r.flags, "--"+name+"="+registry.String())
+	r.settings = append(r.settings, "--"+name+"="+registry.String())
 	r.allow = append(r.allow, rule)
 	return nil
 }

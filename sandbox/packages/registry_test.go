@@ -31,6 +31,7 @@ func server(name, version, code string) release {
 // A testRegistry is an npm registry on loopback.
 type testRegistry struct {
 	*httptest.Server
+	followsHost bool // names tarballs by the request's Host, not by its own address
 
 	mu        sync.Mutex
 	releases  map[string]release
@@ -57,7 +58,6 @@ func (r *testRegistry) publish(releases ...release) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, rel := range releases {
-		rel.Dist = map[string]string{"tarball": r.URL + "/" + rel.Name + "/-/" + path.Base(rel.Name) + "-" + rel.Version + ".tgz"}
 		r.releases[rel.Name] = rel
 	}
 }
@@ -93,6 +93,11 @@ func (r *testRegistry) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		archive.Close()
 		compressed.Close()
 	default:
+		origin := r.URL
+		if r.followsHost {
+			origin = "http://" + request.Host
+		}
+		rel.Dist = map[string]string{"tarball": origin + "/" + name + "/-/" + path.Base(name) + "-" + rel.Version + ".tgz"}
 		_ = json.NewEncoder(w).Encode(map[string]any{
 			"name": name, "dist-tags": map[string]string{"latest": rel.Version}, "versions": map[string]release{rel.Version: rel},
 		})

@@ -87,16 +87,17 @@ func (r *npmReport) explain(err error) error {
 		log := r.stderr.text
 		return &NpmError{Reason: fmt.Sprintf("%v: %s", err, brief(string(log[max(0, len(log)-maxReason):]))), Network: r.network}
 	}
-	return &NpmError{
-		Code:    brief(strings.Trim(string(output.Error.Code), `"`)),
-		Reason:  brief(output.Error.Summary + "; " + output.Error.Detail),
-		Network: r.network,
+	code, reason := strings.Trim(string(output.Error.Code), `"`), output.Error.Summary
+	// npm's advice on a reset is about its own proxy settings, which an install does not have.
+	if output.Error.Detail != "" && code != "ECONNRESET" {
+		reason = strings.TrimSuffix(reason, ".") + ". " + output.Error.Detail
 	}
+	return &NpmError{Code: brief(code), Reason: brief(reason), Network: r.network}
 }
 
 // brief makes a program's output fit for one line of status.
 func brief(text string) string {
-	line := []rune(strings.TrimSuffix(printable.Line(text), ";"))
+	line := []rune(printable.Line(text))
 	if len(line) > maxReason {
 		return string(line[:maxReason]) + "…"
 	}

@@ -190,6 +190,12 @@ func testScopedRegistry(t *testing.T, d *testDock, public *testRegistry) {
 	}
 	t.Setenv("npm_config_userconfig", npmrc)
 	public.configure(t)
+	if _, err := d.store.Prepare(t.Context(), npx(t, "@corp/tool")); err == nil {
+		t.Fatal("a tarball that the scope's registry cannot give was taken from elsewhere")
+	}
+	private.mu.Lock()
+	private.followsHost = true
+	private.mu.Unlock()
 	if got := d.output(t, d.prepare(t, npx(t, "@corp/tool"))); got != "private" {
 		t.Errorf("output %q", got)
 	}
@@ -202,8 +208,6 @@ func testFailures(t *testing.T, d *testDock, registry *testRegistry) {
 		t.Helper()
 		if _, err := d.store.Prepare(t.Context(), npx(t, spec)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v; want an error about %q", spec, err, want)
-		} else {
-			t.Log(err)
 		}
 	}
 	wantError("absent", "E404")

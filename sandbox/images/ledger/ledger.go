@@ -50,9 +50,12 @@ func Open[T any](dir string) (*Ledger[T], error) {
 	l := &Ledger[T]{dir: dir, records: map[string]T{}, running: map[string]*job[T]{}}
 	for _, entry := range entries {
 		if key, ok := strings.CutSuffix(entry.Name(), suffix); ok {
-			if l.records[key], err = read[T](l.path(key)); err != nil {
-				return nil, err
-			}
+			l.records[key], err = read[T](l.path(key))
+		} else if strings.HasPrefix(key, ".") && strings.Contains(key, suffix) {
+			err = os.Remove(filepath.Join(dir, key)) // a write that was interrupted
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 	return l, nil
