@@ -1,0 +1,173 @@
+package mcpclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+)
+
+const (
+	// handshakeTimeout covers the handshake and the first list of tools.
+	handshakeTimeout = time.Minute
+	// discoverTimeout leaves time for initialize where server/discover gets no answer.
+	discoverTimeout = 10 * time.Second
+	// lastStatefulVersion is the newest revision that opens with initialize.
+	lastStatefulVersion = "2025-11-25"
+)
+
+var errSlowHandshake = fmt.Errorf("the server did not finish the MCP handshake within %s: %w",
+	handshakeTimeout, context.DeadlineExceeded)
+
+// connect makes one attempt at a session that is ready for calls.
+func (c *Client) connect() (*session, error) {
+	s := newSession(c.ctx, c.output)
+	if c.local() {
+		process, err := c.config.Launch(c.ctx)
+		if err != nil {
+			s.lose(err)
+			return nil, err
+		}
+		s.link = newStdioLink(s, process)
+	} else {
+		s.link = newHTTPLink(s, c.config.Remote)
+	}
+
+	ctx, cancel := context.WithTimeoutCause(s.ctx, handshakeTimeout, errSlowHandshake)
+	defer cancel()
+	// Some stdio servers exit on server/discover, or never answer it.
+	err := s.handshake(ctx, c.local() && !c.stateless)
+	if err == nil {
+		err = s.listTools(ctx)
+	}
+	c.stateless = err == nil && s.revision.Load().stateless()
+	if err != nil {
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// handshake has the SDK agree on a revision. Left alone, the SDK tries
+// server/discover and then initialize.
+func (s *session) handshake(ctx context.Context, initializeFirst bool) (err error) {
+	client := mcp.NewClient(identity(), &mcp.ClientOptions{
+		Capabilities:   &mcp.ClientCapabilities{}, // so the SDK declines all but ping
+		MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true},
+	})
+	if !initializeFirst {
+		s.sdk, err = client.Connect(ctx, newBridge(s), nil)
+		return err
+	}
+	s.sdk, err = client.Connect(ctx, newBridge(s), &mcp.ClientSessionOptions{ProtocolVersion: lastStatefulVersion})
+	if _, refused := errors.AsType[*jsonrpc.Error](err); refused && s.handshake(ctx, false) == nil {
+		return nil
+	}
+	return err
+}
+
+func identity() *mcp.Implementation {
+	dock := &mcp.Implementation{Name: "dock", Version: "(devel)"}
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
+		dock.Version = build.Main.Version
+	}
+	return dock
+}
+
+// A bridge is a session as the SDK sees it: a transport and its connection.
+// Closing it leaves the link open.
+type bridge struct {
+	session *session
+	answers chan *jsonrpc.Response
+	open    context.Context
+	close   context.CancelFunc
+}
+
+func newBridge(s *session) *bridge {
+	b := &bridge{session: s, answers: make(chan *jsonrpc.Response)}
+	b.open, b.close = context.WithCancel(context.Background())
+	return b
+}
+
+func (b *bridge) Connect(context.Context) (mcp.Connection, error) { return b, nil }
+func (b *bridge) SessionID() string                               { return "" }
+
+func (b *bridge) Close() error {
+	b.close()
+	return nil
+}
+
+func (b *bridge) Read(context.Context) (jsonrpc.Message, error) {
+	select {
+	case answer := <-b.answers:
+		return answer, nil
+	case request := <-b.session.asked:
+		return request, nil
+	case <-b.open.Done():
+		return nil, io.EOF
+	}
+}
+
+func (b *bridge) Write(ctx context.Context, message jsonrpc.Message) error {
+	request, ok := message.(*jsonrpc.Request)
+	switch {
+	case !ok:
+		return b.respond(message)
+	case request.IsCall():
+		// An error returned from here would end the SDK's connection.
+		answer := &jsonrpc.Response{ID: request.ID}
+		answer.Result, answer.Error = b.forward(ctx, request)
+		select {
+		case b.answers <- answer:
+		case <-b.open.Done():
+		}
+		return nil
+	case request.Method == "notifications/cancelled":
+		return nil // it names the SDK's id, which the server never saw
+	}
+	return b.session.notify(ctx, request.Method, request.Params)
+}
+
+// forward sends a request of the SDK's under an id of the session's, and
+// learns from a handshake what later messages must say.
+func (b *bridge) forward(ctx context.Context, request *jsonrpc.Request) ([]byte, error) {
+	s := b.session
+	switch request.Method {
+	case "server/discover":
+		ctx, cancel := context.WithTimeout(ctx, discoverTimeout)
+		defer cancel()
+		meta := gjson.GetBytes(request.Params, "_meta")
+		s.revision.Store(&revision{version: meta.Get(gjson.Escape(mcp.MetaKeyProtocolVersion)).Str, meta: meta.Raw})
+		return s.request(ctx, request.Method, nil)
+	case "initialize":
+		s.revision.Store(&revision{})
+		result, err := s.request(ctx, request.Method, request.Params)
+		s.revision.Store(&revision{version: gjson.GetBytes(result, "protocolVersion").Str})
+		return result, err
+	}
+	return s.request(ctx, request.Method, request.Params)
+}
+
+// respond sends the SDK's answer to a request of the server's.
+func (b *bridge) respond(response jsonrpc.Message) error {
+	body, err := jsonrpc.EncodeMessage(response)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(b.open, probeTimeout)
+	defer cancel()
+	message := &outgoing{revision: b.session.revision.Load(), line: append(body, '\n')}
+	if _, err := b.session.link.send(ctx, message); err != nil {
+		b.session.doubt.raise()
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package mcpclient
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+)
+
+// edgeSize is how much is kept of each end of a line that is too long.
+const edgeSize = 256
+
+// readLine returns the next line with its ending, in memory of its own. A last
+// line with no ending comes with the reader's error. At the first byte past
+// limit it returns what it has, with ErrTooLarge.
+func readLine(r *bufio.Reader, limit int) ([]byte, error) {
+	var parts [][]byte
+	for size := 0; ; {
+		part, err := r.ReadSlice('\n')
+		if size += len(part); size > limit {
+			err = ErrTooLarge
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return bytes.Join(append(parts, part), nil), err
+		}
+		parts = append(parts, bytes.Clone(part))
+	}
+}
+
+// skipLine discards the rest of the line that begins with start, and returns its last bytes.
+func skipLine(r *bufio.Reader, start []byte) (tail []byte, err error) {
+	tail = bytes.Clone(lastEdge(start))
+	for !bytes.HasSuffix(tail, []byte("\n")) {
+		part, err := r.ReadSlice('\n')
+		tail = lastEdge(append(tail, lastEdge(part)...))
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return tail, err
+		}
+	}
+	return tail, nil
+}
+
+func lastEdge(b []byte) []byte { return b[max(0, len(b)-edgeSize):] }
+
+var byteOrderMark = []byte("\uFEFF")
+
+// readEvent returns the data of the next message in a stream of server-sent events.
+func readEvent(r *bufio.Reader) ([]byte, error) {
+	var data [][]byte
+	size, isMessage := 0, true
+	for {
+		line, err := readLine(r, maxMessage-size)
+		if err != nil {
+			return nil, err
+		}
+		line = bytes.TrimRight(bytes.TrimPrefix(line, byteOrderMark), "\r\n")
+		field, value, _ := bytes.Cut(line, []byte(":"))
+		value = bytes.TrimPrefix(value, []byte(" "))
+		switch {
+		case string(field) == "data" && len(value) > 0:
+			data, size = append(data, value), size+len(line)
+		case string(field) == "event":
+			isMessage = len(value) == 0 || string(value) == "message"
+		case len(line) > 0: // a comment, or a field of no use here
+		case isMessage && len(data) == 1:
+			return data[0], nil
+		case isMessage && len(data) > 1:
+			return bytes.Join(data, []byte("\n")), nil
+		default:
+			data, size, isMessage = nil, 0, true
+		}
+	}
+}
+
+// A lineWriter passes whole lines to Config.Output, one at a time.
+type lineWriter struct {
+	mu sync.Mutex
+	to io.Writer
+}
+
+func (w *lineWriter) line(text []byte) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, _ = w.to.Write(append(slices.Clip(text), '\n')) // a broken log must not end a session
+}
+
+// note writes a remark of the dock's own among the server's output.
+func (w *lineWriter) note(text string) { w.line([]byte("dock: " + text)) }

@@ -1,0 +1,108 @@
+// Package mcpclient keeps a connection to one MCP server, local or remote, and
+// delivers each tool call to it at most once.
+//
+//	client := mcpclient.Start(mcpclient.Config{Remote: remote, Timeout: time.Minute, AutoReconnect: true})
+//	defer client.Close(ctx)
+//	reply := client.Call(ctx, mcpclient.Call{Tool: "search", Arguments: arguments})
+//
+// A [Reply] says what is known: the server answered, it certainly did not run
+// the call, or it may have. deliver.go holds the one decision to send again.
+//
+// The MCP SDK does the handshake and the rest of the protocol over a transport
+// of ours. A tool call bypasses it, as raw JSON in both directions.
+//
+// Errors and output may quote the server, and nothing here masks them.
+package mcpclient
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// Config describes a server. Exactly one of Remote and Launch is set.
+type Config struct {
+	Remote *Remote
+	// Launch starts a local server. It may take minutes: the handshake's clock
+	// starts when it returns. Its context bounds the start only.
+	Launch func(context.Context) (Process, error)
+	// Timeout bounds a call, including any wait for the server. Zero means a minute.
+	Timeout time.Duration
+	// AutoReconnect keeps trying after a failure; without it the state is Failed.
+	AutoReconnect bool
+	// Output receives the server's log messages, and the lines on its stdout
+	// that are not protocol: whole lines, one Write at a time.
+	Output io.Writer
+	// OnChange is called, with no lock held, after the Status has changed.
+	OnChange func()
+}
+
+// A Process is a running local server: Read is its stdout and Write its stdin.
+// Close ends it, and unblocks Read, Write and Wait.
+type Process interface {
+	io.ReadWriteCloser
+	SetWriteDeadline(time.Time) error
+	Wait() error
+}
+
+// Remote is a server reached over HTTP. URL and Header may hold keys.
+type Remote struct {
+	URL       *url.URL
+	Header    http.Header
+	Transport *http.Transport // cloned, never changed
+}
+
+// State is how a Client stands with its server.
+type State string
+
+const (
+	Starting State = "starting" // the first attempt has not ended
+	Ready    State = "ready"
+	Retrying State = "retrying" // down, and being tried again
+	Failed   State = "failed"   // down for good: closed, or AutoReconnect is off
+)
+
+// Status is a snapshot of a Client. Its Tools are shared, and must not be changed.
+type Status struct {
+	State State
+	Err   error  // why the server is down
+	Tools []Tool // the last list, sorted by name; kept while the server is down
+}
+
+// A Tool is one entry of a server's list.
+type Tool struct {
+	Name       string
+	Definition json.RawMessage // the whole MCP tool object, as the server wrote it
+	ReadOnly   bool            // the server's own claim
+}
+
+// A Call names a tool as its server does. Empty Arguments stand for {}.
+type Call struct {
+	Tool      string
+	Arguments json.RawMessage
+}
+
+// Delivery is what is known of a call's fate.
+type Delivery int
+
+const (
+	Answered Delivery = iota // the server replied, with a result or an error
+	NotSent                  // the call certainly did not run
+	Unknown                  // the call may have run
+)
+
+func (d Delivery) String() string {
+	return [...]string{"answered", "not sent", "unknown"}[d]
+}
+
+// A Reply is the end of a call. It has either a Result or an Err.
+type Reply struct {
+	Delivery Delivery
+	// Result is the CallToolResult, a valid JSON object with its bytes untouched.
+	Result json.RawMessage
+	// Err is the server's *jsonrpc.Error when Answered, and otherwise the cause.
+	Err error
+}
