@@ -87,8 +87,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	case r.Method != http.MethodPost || r.URL.Path != "/v1/messages":
 		refuse(w, http.StatusNotFound, "Not found")
 		return
-	case r.Header.Get("X-Api-Key") != Key:
-		refuse(w, http.StatusUnauthorized, "invalid x-api-key")
+	case r.Header.Get("Authorization") != "Bearer "+Key && r.Header.Get("X-Api-Key") != Key:
+		refuse(w, http.StatusUnauthorized, "invalid API key")
 		return
 	case err == nil && request.Model != Model:
 		refuse(w, http.StatusNotFound, "model: "+request.Model)

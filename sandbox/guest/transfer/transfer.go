@@ -15,6 +15,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 const workspace = "/workspace"
@@ -71,9 +72,12 @@ func namesFolder(name string) bool {
 	return strings.HasSuffix(name, "/") || strings.HasSuffix(name, "/.")
 }
 
-// about names the path that the user knows in place of the system call's.
+// about names the path that the user knows in place of the system call's, and
+// quotes it: a sandbox may have chosen it, and it ends up on a terminal.
 func about(name string, err error) error {
-	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = errno
+	} else if pathErr, ok := errors.AsType[*os.PathError](err); ok {
 		err = pathErr.Err
 	}
 	return fmt.Errorf("%q: %w", name, err)
