@@ -1,0 +1,112 @@
+// Package guest is the first process of every container.
+//
+// [Init] connects to the dock, runs the one program that the dock sends, and
+// carries that program's lookups and connections out. It enforces nothing: the
+// engine confines the container, and the dock decides what is reached.
+// [Probe] checks the confinement from inside.
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"sleevedock/sandbox/wire"
+)
+
+// Init serves the dock until the control stream ends. The caller must then
+// exit, which ends the guest's goroutines and every process in the container.
+func Init() error {
+	if os.Getpid() != 1 {
+		return errors.New("this program runs inside a sandbox, and the dock starts it")
+	}
+	if err := harden(); err != nil {
+		return err
+	}
+	var streams [4]*net.UnixConn
+	for i, kind := range []wire.Kind{wire.Control, wire.Stdin, wire.Stdout, wire.Stderr} {
+		var err error
+		if streams[i], err = open(wire.Hello{Kind: kind}); err != nil {
+			return err
+		}
+	}
+	control, stdin, stdout, stderr := streams[0], streams[1], streams[2], streams[3]
+	if err := serveDNS(stderr); err != nil {
+		return err
+	}
+	launch, err := wire.Receive[wire.Launch](control, wire.MaxFromDock)
+	if err != nil {
+		return err
+	}
+	pid, err := spawn(launch, stdin, stdout, stderr)
+	if err != nil {
+		return wire.Send(control, wire.Launched{Error: fmt.Sprintf("%.500s", err), NotFound: errors.Is(err, errNotFound)})
+	}
+	if err := wire.Send(control, wire.Launched{}); err != nil {
+		return err
+	}
+	go func() {
+		// The guest outlives the program, to pass on what that last wrote.
+		_ = wire.Send(control, reap(pid))
+	}()
+	for {
+		if _, err := wire.Receive[wire.Stop](control, wire.MaxFromDock); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		_ = unix.Kill(-pid, unix.SIGTERM) // it may have ended already
+	}
+}
+
+// open starts a stream to the dock.
+func open(hello wire.Hello) (*net.UnixConn, error) {
+	stream, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: wire.Socket})
+	if err != nil {
+		return nil, err
+	}
+	if err := wire.Send(stream, hello); err != nil {
+		stream.Close()
+		return nil, err
+	}
+	return stream, nil
+}
+
+// harden protects the guest from a program that runs as the same user.
+func harden() error {
+	// The program can then neither trace the guest nor take its descriptors.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return fmt.Errorf("turning tracing off: %w", err)
+	}
+	// Caught and dropped, since the program would inherit an ignored signal.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGABRT, unix.SIGTERM)
+	reserveThreads()
+	return nil
+}
+
+// reserveThreads makes now the threads that the guest will need. Go crashes when
+// it cannot have one, as at the process limit, but never gives an idle one back.
+func reserveThreads() {
+	// One runs Go code, one polls, one reaps and one waits for signals.
+	// The rest stand in for any that is slow to return from a system call.
+	const threads = 10
+	runtime.GOMAXPROCS(1)
+	var held, released sync.WaitGroup
+	held.Add(threads)
+	for range threads {
+		released.Go(func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			held.Done()
+			held.Wait()
+		})
+	}
+	released.Wait()
+}

@@ -1,0 +1,58 @@
+package oci
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+)
+
+const cgroupRoot = "/sys/fs/cgroup"
+
+// swapIsCounted is false on cgroup v1 with swap accounting turned off.
+func swapIsCounted() bool {
+	_, v1 := os.Stat(cgroupRoot + "/memory/memory.limit_in_bytes")
+	_, swap := os.Stat(cgroupRoot + "/memory/memory.memsw.limit_in_bytes")
+	return v1 != nil || swap == nil
+}
+
+var someOOMKill = regexp.MustCompile(`(?m)^oom_kill [1-9]`)
+
+// OutOfMemory implements [sandbox.Container].
+func (c *container) OutOfMemory() bool {
+	// No command of runc's gives the count of kills, or the cgroup that holds it.
+	var state struct {
+		Cgroups map[string]string `json:"cgroup_paths"`
+	}
+	data, err := os.ReadFile(c.engine.path(runcDir, c.id, "state.json"))
+	if err != nil || json.Unmarshal(data, &state) != nil {
+		return false
+	}
+	counters := filepath.Join(state.Cgroups[""], "memory.events")
+	if v1, ok := state.Cgroups["memory"]; ok {
+		counters = filepath.Join(v1, "memory.oom_control")
+	}
+	data, err = os.ReadFile(counters)
+	return err == nil && someOOMKill.Match(data)
+}
+
+// removeCgroups removes those of the containers ids, wherever they are. A runc
+// that is killed early has made them and recorded nothing.
+func removeCgroups(ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	var failures []error
+	err := filepath.WalkDir(cgroupRoot, func(path string, entry fs.DirEntry, err error) error {
+		// Other programs' cgroups come and go during the walk.
+		if err == nil && entry.IsDir() && slices.Contains(ids, entry.Name()) {
+			failures = append(failures, os.Remove(path))
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return errors.Join(append(failures, err)...)
+}

@@ -1,0 +1,107 @@
+package oci
+
+import (
+	"fmt"
+	"path"
+	"runtime"
+
+	"github.com/moby/profiles/seccomp"
+	"github.com/opencontainers/runtime-spec/specs-go"
+
+	"sleevedock/sandbox"
+	"sleevedock/sandbox/wire"
+)
+
+// newSpec is the whole of a container's confinement.
+func newSpec(id string, policy sandbox.Policy, ids idMap) (*specs.Spec, error) {
+	spec := &specs.Spec{
+		Version:  "1.0.2",
+		Hostname: sandbox.Hostname,
+		Root:     &specs.Root{Path: rootfsDir, Readonly: true},
+		Process: &specs.Process{
+			Args:            []string{sandbox.GuestPath},
+			Cwd:             "/",
+			User:            specs.User{UID: sandbox.UID, GID: sandbox.UID, Umask: new(uint32(0o022))},
+			Capabilities:    &specs.LinuxCapabilities{},
+			NoNewPrivileges: true,
+			Rlimits:         []specs.POSIXRlimit{{Type: "RLIMIT_CORE"}}, // a core file would hold keys
+		},
+		Mounts:      mounts(policy),
+		Annotations: map[string]string{"dock.name": policy.Name},
+		Linux: &specs.Linux{
+			Namespaces: []specs.LinuxNamespace{
+				{Type: specs.UserNamespace}, {Type: specs.MountNamespace}, {Type: specs.PIDNamespace},
+				{Type: specs.NetworkNamespace}, {Type: specs.IPCNamespace}, {Type: specs.UTSNamespace},
+				{Type: specs.CgroupNamespace},
+			},
+			UIDMappings: ids.mappings(),
+			GIDMappings: ids.mappings(),
+			// One level, beside or under the dock's own, so no parent is left to remove.
+			CgroupsPath: id,
+			Resources:   resources(policy.Limits),
+			// The guest listens on 53, 80 and 443 with no capability.
+			Sysctl: map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"},
+			MaskedPaths: []string{
+				"/proc/acpi", "/proc/asound", "/proc/interrupts", "/proc/kcore", "/proc/keys",
+				"/proc/latency_stats", "/proc/sched_debug", "/proc/scsi", "/proc/timer_list",
+				"/proc/timer_stats", "/sys/devices/virtual/powercap", "/sys/firmware",
+			},
+			ReadonlyPaths: []string{"/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger"},
+		},
+	}
+	filter, err := seccomp.GetDefaultProfile(spec)
+	if err != nil {
+		return nil, fmt.Errorf("the seccomp profile: %w", err)
+	}
+	// Only the machine's own system calls: the 32-bit ones are more kernel to
+	// attack, and compiling their filters slows every start.
+	filter.Architectures = nil
+	spec.Linux.Seccomp = filter
+	return spec, nil
+}
+
+func mounts(policy sandbox.Policy) []specs.Mount {
+	readOnly := []string{"ro", "nosuid", "nodev", "noexec"}
+	all := []specs.Mount{
+		{Destination: "/proc", Type: "proc", Source: "proc", Options: []string{"nosuid", "nodev", "noexec"}},
+		{Destination: "/dev", Type: "tmpfs", Source: "tmpfs", Options: []string{"nosuid", "noexec", "mode=755", "size=64k"}},
+		{Destination: "/dev/pts", Type: "devpts", Source: "devpts", Options: []string{"nosuid", "noexec", "newinstance", "ptmxmode=0666", "mode=0620", "max=64"}},
+		{Destination: "/sys", Type: "sysfs", Source: "sysfs", Options: readOnly},
+		// Node, Go and Java size their heaps and pools by the limits they read here.
+		{Destination: "/sys/fs/cgroup", Type: "cgroup", Source: "cgroup", Options: readOnly},
+		bind(socketFile, wire.Socket, "ro"),
+	}
+	for _, scratch := range policy.Limits.Scratch() {
+		all = append(all, specs.Mount{Destination: scratch.Path, Type: "tmpfs", Source: "tmpfs", Options: []string{
+			"nosuid", "nodev", fmt.Sprint("size=", scratch.Size), fmt.Sprint("uid=", sandbox.UID), fmt.Sprint("gid=", sandbox.UID),
+		}})
+	}
+	for i, mount := range policy.Mounts {
+		access := "rw"
+		if mount.ReadOnly {
+			access = "ro"
+		}
+		all = append(all, bind(volumeDir(i), mount.Path, access))
+	}
+	return all
+}
+
+func bind(inBundle, destination, access string) specs.Mount {
+	return specs.Mount{Destination: destination, Type: "bind", Source: path.Join(stage, inBundle), Options: []string{"bind", "nosuid", "nodev", access}}
+}
+
+func resources(limits sandbox.Limits) *specs.LinuxResources {
+	const period = 100_000 // microseconds
+	memory := &specs.LinuxMemory{Limit: &limits.Memory}
+	if swapIsCounted() {
+		memory.Swap = &limits.Memory // memory and swap together
+	} else {
+		memory.Swappiness = new(uint64(0))
+	}
+	return &specs.LinuxResources{
+		Devices: []specs.LinuxDeviceCgroup{{Allow: false, Access: "rwm"}}, // runc adds null, zero, random and the like
+		Memory:  memory,
+		CPU:     &specs.LinuxCPU{Period: new(uint64(period)), Quota: new(int64(min(limits.CPUs, float64(runtime.NumCPU())) * period))},
+		Pids:    &specs.LinuxPids{Limit: new(int64(limits.Pids))},
+	}
+}
