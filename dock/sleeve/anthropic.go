@@ -45,7 +45,7 @@ func newAnthropic(e Endpoint) *anthropicModel {
 
 func (a *anthropicModel) reply(ctx context.Context, c *conversation, tools []call.Tool) (reply, error) {
 	request := anthropic.MessageNewParams{
-		Model:        anthropic.Model(a.endpoint.Model),
+		Model:        a.endpoint.Model,
 		MaxTokens:    anthropicMaxTokens,
 		CacheControl: anthropic.NewCacheControlEphemeralParam(),
 		System:       []anthropic.TextBlockParam{{Text: c.System}},
