@@ -94,7 +94,8 @@ func (a *anthropicModel) explain(err error) error {
 	if !ok {
 		return fmt.Errorf("no reply from the model at %s: %w", a.endpoint.BaseURL, err)
 	}
-	said := fmt.Sprintf("%.500q", cmp.Or(refusal.Message, http.StatusText(refusal.StatusCode)))
+	// Never shortened: half of an echoed key could not be masked.
+	said := fmt.Sprintf("%q", cmp.Or(refusal.Message, http.StatusText(refusal.StatusCode)))
 	switch status := refusal.StatusCode; {
 	case status == http.StatusUnauthorized:
 		return fmt.Errorf("the model's key was rejected (%s): replace the key that model.key names, with dock key set", said)
