@@ -38,6 +38,7 @@ func readServers(f field, stack *Spec) []Server {
 	}
 	if len(items) > maxServers {
 		f.fail(fmt.Sprintf("has %d servers, and a stack takes at most %d", len(items), maxServers), "remove some, or split the stack in two")
+		items = items[:min(len(items), 2*maxServers)] // each one copies the stack's env
 	}
 	var servers []Server
 	names, prefixes := firstUses{}, firstUses{}

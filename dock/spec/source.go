@@ -1,14 +1,11 @@
 package spec
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
@@ -25,6 +22,7 @@ const (
 	maxTokens     = 20_000
 	maxDepth      = 20
 	maxNameLength = 256
+	maxTabsInLine = 100
 )
 
 // lineEnds is applied before parsing, as the YAML library miscounts lines that end otherwise.
@@ -43,7 +41,7 @@ func (r *report) document(source []byte) ast.Node {
 	r.refuseKeysInLines()
 
 	tokens := r.onlyDocument(lexer.Tokenize(text))
-	if tokens == nil || !r.withinLimits(tokens) {
+	if tokens == nil || !r.withinLimits(tokens) || !r.readFaithfully(tokens) {
 		return nil
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
@@ -60,11 +58,16 @@ func (r *report) decode(source []byte) (string, bool) {
 		r.fail(0, "the file is not text", "save it as UTF-8")
 		return "", false
 	}
-	text := lineEnds.Replace(string(decoded))
+	// Without a final line end, the library does not fold the last line of a > block.
+	text := strings.TrimSuffix(lineEnds.Replace(string(decoded)), "\n") + "\n"
 	r.lines = strings.Split(text, "\n")
 	for i, line := range r.lines {
 		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
 			r.fail(i+1, "the file is not UTF-8 text", "save it as UTF-8")
+			return "", false
+		}
+		if strings.Count(line, "\t") > maxTabsInLine {
+			r.fail(i+1, fmt.Sprintf("the line has more than %d tabs", maxTabsInLine), "use spaces")
 			return "", false
 		}
 	}
@@ -123,47 +126,4 @@ func (r *report) onlyDocument(tokens token.Tokens) (content token.Tokens) {
 		r.fail(1, "the file is empty", "write at least mcpServers or model")
 	}
 	return content
-}
-
-const quoteRemedy = `check the indentation, brackets and quotes, and put a value that holds ": " in quotes`
-
-// quotedSource matches where the YAML library's messages quote the file, which may hold a key.
-var quotedSource = regexp.MustCompile(`(?s)\s*(".*|: .*)`)
-
-func (r *report) syntaxError(err error) {
-	line, message := 1, "not valid YAML"
-	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		line = syntax.GetToken().Position.Line
-		message += ": " + quotedSource.ReplaceAllString(strings.ReplaceAll(syntax.GetMessage(), "\t", `\t`), "")
-	}
-	r.fail(line, message, r.remedyAt(line, quoteRemedy))
-}
-
-// slips are what people type or paste that YAML reads in another way than they meant.
-var slips = []struct {
-	pattern *regexp.Regexp
-	remedy  string
-}{
-	{regexp.MustCompile(`^ *\t\s*[^\s"{}\[\]]`), "indent with spaces, not tabs"},
-	{regexp.MustCompile(`[\x{a0}\x{200b}\x{feff}\x{3000}]`), "retype the line: it holds a no-break space or an invisible character"},
-	{regexp.MustCompile(`(^|\s)(//|/\*)`), "start a comment with #"},
-	{regexp.MustCompile("^```"), "remove the Markdown fence"},
-	{regexp.MustCompile(`[“”‘’]`), `replace the curly quotes with straight ones`},
-	{regexp.MustCompile(`[\s\[,](@|\*[.\],]|\*$)`), "put a value that starts with @ or * in quotes"},
-	{regexp.MustCompile(`\$\{`), "${...} is not expanded: write the value, or name a key with { secretRef: NAME }"},
-	{regexp.MustCompile(`^[\s-]*\w+(:[^\s/]|\s*=)`), "write a colon and a space between a name and its value"},
-}
-
-// remedyAt returns the remedy for a slip on the line, if it has one.
-func (r *report) remedyAt(line int, otherwise string) string {
-	if line < 1 || line > len(r.lines) {
-		return otherwise
-	}
-	text := r.lines[line-1]
-	for _, slip := range slips {
-		if len(text) <= maxNameLength && slip.pattern.MatchString(text) {
-			return slip.remedy
-		}
-	}
-	return otherwise
 }

@@ -53,6 +53,11 @@ func TestScalarsAreKeptAsWritten(t *testing.T) {
 	}
 }
 
+func TestBlocksAreKeptAsWritten(t *testing.T) {
+	equal(t, valid(t, "instructions: >-\n  a\n  b").Instructions, "a b")
+	equal(t, valid(t, "instructions: | # why\n  a\tb\n  # c\n").Instructions, "a\tb\n# c\n")
+}
+
 func TestUnreadableFilesNameTheCause(t *testing.T) {
 	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
 	for i := 1; i < 30; i++ {
@@ -73,6 +78,9 @@ func TestUnreadableFilesNameTheCause(t *testing.T) {
 		{npx + "args: [@scope/pkg]", "in quotes"},
 		{"egress: [*]", "in quotes"},
 		{"egress:\n- *.example.com", "in quotes"},
+		{"env:\n  A: a\tb", "line 2: a value has a tab inside it"},
+		{`env: {A: "C:\Users\someone"}`, "starts no escape"},
+		{`name: "` + strings.Repeat("\t", 500_000) + `a"`, "more than 100 tabs"},
 		{"env: &a {A: *a}", "no anchor above it"},
 		{"name: !env NAME", "tags are not read"},
 		{strings.Repeat("#", MaxSize+1), "larger than 1 MB"},
