@@ -193,7 +193,12 @@ func (s *Sandbox) kill() {
 func (s *Sandbox) release() error {
 	err := s.container.Remove()
 	s.stopNetwork()
-	for _, stream := range []Stream{s.control, s.stdin, s.stdout, s.stderr} {
+	if s.stderr != nil {
+		// What a killed program last wrote may not have been read yet.
+		_ = s.stderr.SetReadDeadline(time.Now().Add(stopGrace))
+		defer s.stderr.Close()
+	}
+	for _, stream := range []Stream{s.control, s.stdin, s.stdout} {
 		if stream != nil {
 			stream.Close()
 		}

@@ -104,7 +104,9 @@ func (c *container) runDetached() error {
 
 	ctx, cancel := context.WithTimeout(context.Background(), runcTimeout)
 	defer cancel()
-	runc := c.runc(ctx, "run", "--detach", "--bundle", stage, "--pid-file", c.bundle(pidFile))
+	// A keyring each would stop at the kernel's quota of 200 for their one user,
+	// and the seccomp filter already refuses every keyring call.
+	runc := c.runc(ctx, "run", "--detach", "--no-new-keyring", "--bundle", stage, "--pid-file", c.bundle(pidFile))
 	runc.Stderr = log
 	runc.ExtraFiles = []*os.File{lock} // runc does not pass it on
 	if err := runc.Run(); err != nil {

@@ -1,0 +1,62 @@
+package enginetest
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"sleevedock/sandbox"
+)
+
+func testConfinement(t *testing.T, r rig) {
+	t.Run("the probe passes", func(t *testing.T) {
+		var log strings.Builder
+		probe := sandbox.Program{Args: []string{sandbox.GuestPath, "probe"}, Stderr: &log}
+		if err := sandbox.Run(t.Context(), r.engine, r.policy, probe, nil, nil); err != nil {
+			t.Error(err, log.String())
+		}
+	})
+	t.Run("the root is read-only", func(t *testing.T) { r.fails(t, "read-only", "write", "/open/file", "1") })
+	t.Run("the machine's files are absent", func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "file")
+		must(t, os.WriteFile(path, nil, 0o644))
+		r.fails(t, "no such file", "read", path)
+	})
+	t.Run("the guest is closed to the program", func(t *testing.T) { r.fails(t, "permission denied", "read", "/proc/1/environ") })
+	t.Run("no namespace can be made", func(t *testing.T) { r.fails(t, "not permitted", "unshare") })
+	t.Run("keyrings are refused", func(t *testing.T) { r.fails(t, "not permitted", "keyring") })
+	t.Run("the kernel's details are masked", func(t *testing.T) { r.prints(t, "", "read", "/proc/interrupts") })
+	t.Run("the user has a name", func(t *testing.T) { r.prints(t, sandbox.EtcFiles()["passwd"], "read", "/etc/passwd") })
+}
+
+// The subject forks and allocates only once it has seen the limit in its own cgroup.
+func testLimits(t *testing.T, r rig) {
+	const memory, pids = 64 << 20, 64
+	r.policy.Limits = sandbox.Limits{Memory: memory, CPUs: 0.5, Pids: pids}
+	t.Run("memory", func(t *testing.T) {
+		_, stderr, err := r.run(t, "allocate", strconv.Itoa(memory))
+		t.Log(stderr)
+		wantExit(t, err, sandbox.ExitError{Code: 137, Signal: syscall.SIGKILL, OutOfMemory: true})
+	})
+	t.Run("CPU", func(t *testing.T) {
+		v1, _, _ := r.run(t, "read", "/sys/fs/cgroup/cpu/cpu.cfs_quota_us")
+		v2, _, _ := r.run(t, "read", "/sys/fs/cgroup/cpu.max")
+		if v1 != "50000\n" && v2 != "50000 100000\n" {
+			t.Errorf("the quota is %q", v1+v2)
+		}
+	})
+	t.Run("the guest works at the process limit", func(t *testing.T) {
+		r := r
+		r.program.Network = newNetwork(t)
+		r.prints(t, "", "crowd", strconv.Itoa(pids), "allowed.test:443")
+	})
+	t.Run("scratch folders fill up before memory does", func(t *testing.T) {
+		for _, scratch := range r.policy.Limits.Scratch() {
+			r.prints(t, "", "write", scratch.Path+"/file", strconv.FormatInt(scratch.Size, 10))
+			r.fails(t, "no space left", "write", scratch.Path+"/file", strconv.FormatInt(scratch.Size+1, 10))
+		}
+	})
+}

@@ -1,0 +1,88 @@
+package enginetest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"sleevedock/sandbox"
+)
+
+// A network has ports 80 and 443 on names that end in allowed.test, all served
+// by one loopback listener, and lists ports for down.test that it cannot dial.
+type network struct{ address string }
+
+// newNetwork's server sends a prompt, reads to the end, and echoes. Dial writes
+// the host and port first, so the echo shows what was asked for.
+func newNetwork(t *testing.T) network {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	var serving sync.WaitGroup
+	t.Cleanup(func() {
+		listener.Close()
+		serving.Wait() // so a sandbox that leaks a connection hangs its test
+	})
+	serving.Go(func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			serving.Go(func() {
+				defer conn.Close()
+				fmt.Fprint(conn, "> ")
+				text, _ := io.ReadAll(conn)
+				fmt.Fprintf(conn, "%s", text)
+			})
+		}
+	})
+	return network{listener.Addr().String()}
+}
+
+func (network) Ports(host string) []uint16 {
+	if strings.HasSuffix(host, "allowed.test") || host == "down.test" {
+		return []uint16{80, 443}
+	}
+	return nil
+}
+
+func (n network) Dial(ctx context.Context, host string, port uint16) (net.Conn, error) {
+	if !strings.HasSuffix(host, "allowed.test") {
+		return nil, errors.New("refused")
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", n.address)
+	if err == nil {
+		fmt.Fprintf(conn, "%s:%d ", host, port)
+	}
+	return conn, err
+}
+
+func testNetwork(t *testing.T, r rig) {
+	t.Run("none by default", func(t *testing.T) { r.fails(t, "no such host", "send", "allowed.test:443") })
+
+	outside := newNetwork(t)
+	r.program.Network = outside
+	t.Run("by name, with a half-close", func(t *testing.T) { r.prints(t, "> allowed.test:443 hello", "send", "Allowed.TEST:443") })
+	t.Run("an unlisted name", func(t *testing.T) { r.fails(t, "no such host", "send", "other.test:443") })
+	t.Run("an unlisted port", func(t *testing.T) { r.fails(t, "connection refused", "send", "allowed.test:8080") })
+	t.Run("the machine's loopback", func(t *testing.T) { r.fails(t, "connection refused", "send", outside.address) })
+	t.Run("a failed dial is no empty reply", func(t *testing.T) { r.fails(t, "tcp", "send", "down.test:443") })
+	t.Run("beside the program's own listeners", func(t *testing.T) {
+		r.prints(t, "> allowed.test:80 hello", "serve-and-send", "127.0.0.1:80", "allowed.test:80")
+		r.prints(t, "> allowed.test:443 hello", "serve-and-send", ":80", "allowed.test:443")
+	})
+	t.Run("more names than the guest keeps", func(t *testing.T) { r.prints(t, "> n0.allowed.test:443 hello", "many-names", "600") })
+	t.Run("connections are capped", func(t *testing.T) {
+		stdout, stderr, err := r.run(t, "hold", "allowed.test:443", strconv.Itoa(sandbox.MaxConnections+20))
+		// The lookup may not have given its place back yet.
+		if n, _ := strconv.Atoi(stdout); err != nil || n < sandbox.MaxConnections-1 || n > sandbox.MaxConnections {
+			t.Errorf("%q connections were served; error %v, stderr %q", stdout, err, stderr)
+		}
+	})
+}

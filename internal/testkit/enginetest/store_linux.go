@@ -1,0 +1,85 @@
+package enginetest
+
+import (
+	"archive/tar"
+	"context"
+	"io"
+	"os"
+	"slices"
+	"testing"
+	"testing/iotest"
+
+	"sleevedock/sandbox"
+)
+
+func wantListed(t *testing.T, list func(context.Context) ([]string, error), name string, want bool) {
+	t.Helper()
+	names, err := list(t.Context())
+	must(t, err)
+	if slices.Contains(names, name) != want {
+		t.Errorf("listed %v; want %s among them: %v", names, name, want)
+	}
+}
+
+func testVolumes(t *testing.T, r rig) {
+	with := func(volume string, readOnly bool) rig {
+		r := r
+		r.policy.Mounts = []sandbox.Mount{{Volume: volume, Path: sandbox.Workspace, ReadOnly: readOnly}}
+		r.program.Dir = sandbox.Workspace
+		return r
+	}
+	with("one", false).prints(t, "", "write", "file", "2")
+	must(t, r.engine.Sweep(t.Context()))
+	with("one", true).prints(t, "\x00\x00", "read", "file")
+	with("one", true).fails(t, "read-only", "write", "file", "1")
+	with("two", false).fails(t, "no such file", "read", "file")
+
+	box := with("one", true).start(t, "sleep")
+	wantError(t, r.engine.RemoveVolume(t.Context(), "one"), sandbox.ErrInUse)
+	wantError(t, r.engine.RemoveImage(t.Context(), SubjectImage), sandbox.ErrInUse)
+	must(t, box.Close())
+	for range 2 {
+		must(t, r.engine.RemoveVolume(t.Context(), "one"))
+	}
+	if r.engine.RemoveVolume(t.Context(), "../volumes/two") == nil {
+		t.Error("a path was taken as a volume's name")
+	}
+	wantListed(t, r.engine.Volumes, "one", false)
+	wantListed(t, r.engine.Volumes, "two", true)
+}
+
+func testImages(t *testing.T, r rig) {
+	file := entry{tar.Header{Name: "file", Mode: 0o644}, "text"}
+	t.Run("import, again, and remove", func(t *testing.T) {
+		for range 2 {
+			must(t, r.engine.ImportImage(t.Context(), "small", archive(t, file)))
+			wantListed(t, r.engine.Images, "small", true)
+		}
+		for range 2 {
+			must(t, r.engine.RemoveImage(t.Context(), "small"))
+			wantListed(t, r.engine.Images, "small", false)
+		}
+		r := r
+		r.policy.Image = "small"
+		if _, _, err := r.run(t, "exit", "0"); err == nil {
+			t.Error("a removed image ran")
+		}
+	})
+	t.Run("a broken import leaves nothing", func(t *testing.T) {
+		broken := io.MultiReader(io.LimitReader(archive(t, file), 1024), iotest.ErrReader(io.ErrClosedPipe))
+		wantError(t, r.engine.ImportImage(t.Context(), "broken", broken), io.ErrClosedPipe)
+		wantListed(t, r.engine.Images, "broken", false)
+	})
+	t.Run("an archive cannot write outside its image", func(t *testing.T) {
+		outside := t.TempDir()
+		link := entry{tar.Header{Name: "link", Typeflag: tar.TypeSymlink, Linkname: outside}, ""}
+		for _, name := range []string{"link/file", "../../../../../../../.." + outside + "/file"} {
+			// An engine may refuse the entry or keep it inside.
+			_ = r.engine.ImportImage(t.Context(), "leaky", archive(t, link, entry{tar.Header{Name: name}, "text"}))
+			must(t, r.engine.RemoveImage(t.Context(), "leaky"))
+			if files, err := os.ReadDir(outside); err != nil || len(files) > 0 {
+				t.Errorf("%s: wrote %v, error %v", name, files, err)
+			}
+		}
+	})
+}
