@@ -1,0 +1,27 @@
+LINT_VERSION := 2.12.2
+LINT := .cache/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
+
+.PHONY: build run test lint clean
+
+build:
+	CGO_ENABLED=0 go build -ldflags=-s -o bin/ ./cmd/dock ./cmd/dock-guest
+
+run:
+	@scripts/setup run
+	@$(MAKE) --no-print-directory build
+	@bin/dock up examples/quickstart.yaml
+
+test:
+	@scripts/setup test
+	go test -race -count=1 -timeout 18m ./...
+
+lint: $(LINT)
+	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); [ -z "$$unformatted" ] || { echo "run gofmt on: $$unformatted"; exit 1; }
+	go vet ./...
+	$(LINT) run ./...
+
+$(LINT):
+	@scripts/install-lint $(LINT_VERSION) $(abspath $(dir $@)/..)
+
+clean:
+	rm -rf bin .cache

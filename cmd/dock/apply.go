@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"sleevedock/dock/api"
+	"sleevedock/dock/spec"
+	"sleevedock/internal/printable"
+)
+
+func applyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "apply FILE...",
+		Short: "Store a spec and start its stack",
+		Long: `Store a spec and start its stack, restarting only the servers that changed.
+It waits for each server's first attempt. A server that is down is a warning:
+the dock keeps trying, and its tools appear when it answers.`,
+		Example: "  dock apply triage.yaml",
+		Args:    arguments(1, math.MaxInt),
+		RunE: withDock(func(ctx context.Context, client *api.Client, files []string) error {
+			specs, err := readSpecs(files)
+			if err != nil {
+				return err
+			}
+			for _, file := range specs {
+				if err := apply(ctx, client, file); err != nil {
+					return err
+				}
+			}
+			return nil
+		}),
+	}
+}
+
+// A specFile is a valid spec, ready to send.
+type specFile struct {
+	stack   string
+	request api.ApplyRequest
+}
+
+// readSpecs prints every problem of every file, and fails if any is an error.
+func readSpecs(files []string) ([]specFile, error) {
+	var specs []specFile
+	fileOf := map[string]string{}
+	for _, file := range files {
+		source, err := readSpecSource(file)
+		if err != nil {
+			return nil, err
+		}
+		parsed, problems := spec.Parse(file, source)
+		for _, problem := range problems {
+			stderr.printf("%s: %s\n", printable.Line(file), problem)
+		}
+		if parsed == nil {
+			continue
+		}
+		if other, taken := fileOf[parsed.Name]; taken {
+			return nil, &api.Error{Message: fmt.Sprintf("%s and %s both describe stack %s", other, file, parsed.Name), Remedy: "give each its own `name`"}
+		}
+		fileOf[parsed.Name] = file
+		specs = append(specs, specFile{parsed.Name, api.ApplyRequest{Filename: filepath.Base(file), Source: source}})
+	}
+	if len(specs) < len(files) {
+		return nil, &api.Error{Message: "nothing was applied, because of the errors above"}
+	}
+	return specs, nil
+}
+
+func readSpecSource(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, spec.MaxSize+1))
+}
+
+// apply sends one spec, and shows each server's progress until all have been tried.
+func apply(ctx context.Context, client *api.Client, file specFile) error {
+	var status api.StackStatus
+	progress := newProgress()
+	for update, err := range client.Apply(ctx, file.request) {
+		if err != nil {
+			return err
+		}
+		status = update
+		progress.show(status)
+	}
+	for _, fault := range faultsOf(status) {
+		stderr.printf("%s %s", stderr.paint(yellow, "warning:"), fault.render(stderr))
+	}
+	if status.State == api.StackFailed {
+		return &api.Error{Message: "stack " + status.Name + " is stored, but its sleeve did not start", Remedy: "the dock keeps trying; see `dock status`"}
+	}
+	stdout.printf("%s is %s, with %s\n", status.Name, stdout.state(string(status.State)), count(toolCount(status), "tool"))
+	return nil
+}
+
+func removeCommand() *cobra.Command {
+	var request api.RemoveRequest
+	command := &cobra.Command{
+		Use:   "remove STACK",
+		Short: "Stop a stack and forget its spec",
+		Long:  "Stop a stack and forget its spec. Its workspace is kept, for the next stack of that name,\nunless you give --purge.",
+		Example: `  dock remove triage
+  dock remove triage --purge`,
+		Args: arguments(1, 1),
+		RunE: withDock(func(ctx context.Context, client *api.Client, args []string) error {
+			if err := client.Remove(ctx, args[0], request); err != nil {
+				return err
+			}
+			if request.Purge {
+				stdout.printf("removed %s and its workspace\n", args[0])
+			} else {
+				stdout.printf("removed %[1]s; its workspace is kept until `dock remove %[1]s --purge`\n", args[0])
+			}
+			return nil
+		}),
+	}
+	command.Flags().BoolVar(&request.Purge, "purge", false, "also delete the workspace")
+	return command
+}

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sleevedock/dock/api"
+	"sleevedock/internal/printable"
+)
+
+func statusCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "status [STACK]",
+		Short: "Show the dock, its stacks and their faults",
+		Long:  "Show the dock, its stacks and their servers, and each fault with its cause and remedy.\nThe exit status is 1 if no dock is running.",
+		Example: `  dock status
+  dock status triage --json`,
+		Args: arguments(0, 1),
+		RunE: withDock(func(ctx context.Context, client *api.Client, args []string) error {
+			status, err := client.Status(ctx)
+			if err != nil {
+				return err
+			}
+			if len(args) == 1 {
+				status.Stacks = slices.DeleteFunc(status.Stacks, func(stack api.StackStatus) bool { return stack.Name != args[0] })
+				if len(status.Stacks) == 0 {
+					return &api.Error{Message: fmt.Sprintf("there is no stack named %q", args[0]), Remedy: "`dock status` lists them"}
+				}
+			}
+			if asJSON {
+				return stdout.json(status)
+			}
+			return printStatus(status)
+		}),
+	}
+	jsonFlag(command, &asJSON)
+	return command
+}
+
+func printStatus(status api.Status) error {
+	err := stdout.table([][]string{
+		{"Home", printable.Line(status.Home)},
+		{"Engine", status.Engine},
+		{"Fingerprint", status.Fingerprint},
+	})
+	if len(status.Stacks) == 0 {
+		stdout.printf("\nNo stacks yet. Start one with `dock apply FILE`.\n")
+	}
+	for _, stack := range status.Stacks {
+		if err == nil {
+			err = printStack(stack)
+		}
+	}
+	return err
+}
+
+func printStack(stack api.StackStatus) error {
+	summary := count(toolCount(stack), "tool")
+	if stack.Model != "" {
+		summary += ", model " + printable.Line(stack.Model)
+	}
+	stdout.printf("\n%s  %s  %s\n", stdout.paint(bold, stack.Name), stdout.state(string(stack.State)), summary)
+	var rows [][]string
+	for _, server := range serversOf(stack) {
+		note := count(server.Tools, "tool")
+		if server.State == api.ServerInstalling {
+			note = printable.Line(server.Detail)
+		}
+		rows = append(rows, []string{"  " + server.Name, stdout.state(string(server.State)), note})
+	}
+	if err := stdout.table(rows); err != nil {
+		return err
+	}
+	for _, fault := range faultsOf(stack) {
+		stdout.printf("\n%s %s", stdout.paint(yellow, "!"), fault.render(stdout))
+	}
+	return nil
+}
+
+// serversOf lists the sleeve, under a name that says what it is, and then the spec's servers.
+func serversOf(stack api.StackStatus) []api.ServerStatus {
+	if stack.Sleeve.Name == "" {
+		return stack.Servers
+	}
+	sleeve := stack.Sleeve
+	sleeve.Name = "(sleeve)"
+	return append([]api.ServerStatus{sleeve}, stack.Servers...)
+}
+
+func toolCount(stack api.StackStatus) (total int) {
+	for _, server := range serversOf(stack) {
+		total += server.Tools
+	}
+	return total
+}
+
+type fault struct{ where, detail, remedy string }
+
+func faultsOf(stack api.StackStatus) []fault {
+	var faults []fault
+	if stack.Detail != "" {
+		faults = append(faults, fault{stack.Name, stack.Detail, stack.Remedy})
+	}
+	for _, server := range serversOf(stack) {
+		if server.Detail != "" && server.State != api.ServerInstalling {
+			faults = append(faults, fault{stack.Name + "/" + server.Name, server.Detail, server.Remedy})
+		}
+	}
+	return faults
+}
+
+// render marks the lines that a server wrote, so that none can pass for the dock's.
+func (f fault) render(out output) string {
+	text := f.where + ": " + strings.ReplaceAll(printable.Text(f.detail), "\n", "\n    | ") + "\n"
+	if f.remedy != "" {
+		text += "  " + out.paint(dim, "hint:") + " " + printable.Line(f.remedy) + "\n"
+	}
+	return text
+}

@@ -1,0 +1,50 @@
+package dock
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"slices"
+
+	"sleevedock/dock/api"
+	"sleevedock/mcpclient"
+	"sleevedock/sandbox"
+)
+
+// diagnose turns the reason that a server is down into a masked cause and a remedy.
+func (s *server) diagnose(err error) *api.Error {
+	fault := &api.Error{Message: s.masker.Mask(err.Error()), Remedy: s.remedy(err)}
+	if !s.plan.autoReconnect {
+		fault.Remedy += "; `autoReconnect` is off, so only `dock apply` tries again"
+	}
+	return fault
+}
+
+func (s *server) remedy(err error) string {
+	if refusal, ok := errors.AsType[*mcpclient.HTTPError](err); ok {
+		return s.remedyForStatus(refusal.Status)
+	}
+	if exit, ok := errors.AsType[*sandbox.ExitError](err); ok && exit.OutOfMemory {
+		return "raise `limits.memory` in the spec"
+	}
+	if _, ok := errors.AsType[*stoppedError](err); ok {
+		return fmt.Sprintf("check its `args` and `env`; `dock logs %s %s` has all that it wrote", s.stack.name, s.name)
+	}
+	if _, ok := errors.AsType[*net.OpError](err); ok && s.plan.remote != nil {
+		return "check the `url`, and that the server is running"
+	}
+	return fmt.Sprintf("check the spec's entry for %s", s.name)
+}
+
+func (s *server) remedyForStatus(status int) string {
+	keys := slices.Sorted(maps.Keys(s.plan.keys))
+	switch {
+	case status != http.StatusUnauthorized && status != http.StatusForbidden:
+		return "check that the `url` is the server's MCP endpoint"
+	case len(keys) == 0:
+		return "the server wants a key: give it one under `headers`, as { secretRef: NAME }"
+	}
+	return fmt.Sprintf("the server rejected its key (%s): replace it with `dock key set`", join(keys))
+}

@@ -1,0 +1,161 @@
+// Package dock is the node: it stores specs and sealed keys, and keeps the
+// stacks they describe running.
+//
+//	node, err := dock.Open(ctx, dock.Options{Home: home, Log: log})
+//	...
+//	err = node.Serve(ctx) // until ctx ends; then it drains and closes
+//
+// Every change is stored first and then converged on (stack.go), so a start
+// after a crash is the same as any other. A tool call enters through
+// handler.go or a run (runs.go), and from there takes the one path in package
+// call.
+package dock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"sleevedock/dock/api"
+	"sleevedock/dock/state"
+	"sleevedock/observe"
+	"sleevedock/sealing"
+)
+
+// drainTime is how long calls in flight get to finish when the dock stops.
+const drainTime = 30 * time.Second
+
+// Options says where a dock keeps its state and how it runs containers.
+type Options struct {
+	Home   string
+	Engine string // empty: the one recorded in Home, else the default
+	Guest  string // the dock-guest program
+	Log    *slog.Logger
+}
+
+// A Dock is one node, holding the lock on its home.
+type Dock struct {
+	*services
+	home     *home
+	db       *state.DB
+	identity *sealing.Identity
+
+	// changing orders changes to the desired state, from storing one to acting on it.
+	changing sync.Mutex
+	closed   bool
+
+	mu     sync.Mutex
+	stacks map[string]*stack
+	keys   keyring
+}
+
+// services are what all the stacks of a dock share.
+type services struct {
+	*machine
+	events *observe.Log
+	log    *slog.Logger
+}
+
+// Open locks the home, clears away what an earlier dock left behind, and starts
+// the stored stacks. Clients can connect once it returns.
+func Open(ctx context.Context, options Options) (_ *Dock, err error) {
+	d := &Dock{services: &services{log: options.Log}, stacks: map[string]*stack{}}
+	if d.home, err = claimHome(options.Home); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, d.release())
+		}
+	}()
+	if d.db, err = state.Open(filepath.Join(options.Home, "state.db")); err != nil {
+		return nil, err
+	}
+	if err := d.openKeys(ctx); err != nil {
+		return nil, err
+	}
+	if d.events, err = observe.Open(d.db, d.log); err != nil {
+		return nil, err
+	}
+	if d.machine, err = openMachine(ctx, options, d.db, d.identity.Public()); err != nil {
+		return nil, err
+	}
+	stored, err := d.db.Stacks(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("reading the stored specs: %w", err)
+	}
+	if err := d.home.listen(); err != nil {
+		return nil, err
+	}
+	for _, record := range stored {
+		d.restore(record)
+	}
+	return d, nil
+}
+
+// stop refuses further changes, and stops every stack after its calls in flight.
+func (d *Dock) stop() {
+	d.changing.Lock()
+	defer d.changing.Unlock()
+	d.closed = true
+	var stopping sync.WaitGroup
+	for _, s := range d.allStacks() {
+		stopping.Go(func() { s.stop(drainTime) })
+	}
+	stopping.Wait()
+}
+
+func (d *Dock) release() error {
+	var errs []error
+	if d.machine != nil {
+		errs = append(errs, d.machine.close())
+	}
+	if d.events != nil {
+		errs = append(errs, d.events.Close())
+	}
+	if d.db != nil {
+		errs = append(errs, d.db.Close())
+	}
+	return errors.Join(append(errs, d.home.release())...)
+}
+
+var errStopping = &api.Error{Message: "the dock is stopping", Remedy: "try again when it is back"}
+
+// change runs one change to the desired state. Once begun it is finished, even
+// if the client leaves, so that what runs never differs from what is stored.
+func (d *Dock) change(ctx context.Context, do func(context.Context) error) error {
+	d.changing.Lock()
+	defer d.changing.Unlock()
+	if d.closed {
+		return errStopping
+	}
+	return do(context.WithoutCancel(ctx))
+}
+
+func (d *Dock) allStacks() []*stack {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	stacks := make([]*stack, 0, len(d.stacks))
+	for _, name := range slices.Sorted(maps.Keys(d.stacks)) {
+		stacks = append(stacks, d.stacks[name])
+	}
+	return stacks
+}
+
+func (d *Dock) stack(name string) (*stack, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if s := d.stacks[name]; s != nil {
+		return s, nil
+	}
+	return nil, &api.Error{
+		Message: fmt.Sprintf("there is no stack named %q", name),
+		Remedy:  choices(slices.Sorted(maps.Keys(d.stacks)), "start one with `dock apply FILE`"),
+	}
+}

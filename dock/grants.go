@@ -1,0 +1,120 @@
+package dock
+
+import (
+	"fmt"
+	"iter"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sleevedock/dock/api"
+	"sleevedock/dock/spec"
+	"sleevedock/sandbox/egress"
+	"sleevedock/sandbox/packages"
+	"sleevedock/sealing"
+)
+
+// grant checks that every key in uses is set and may go to destination. It
+// returns those that name destinations, which limit their holder further.
+func (k keyring) grant(uses []spec.KeyUse, destination sealing.Destination) (bound []sealing.Key, fault *api.Error) {
+	var missing, commands []string
+	for _, use := range uses {
+		key, ok := k[use.Key]
+		switch {
+		case !ok && !use.Optional && !slices.Contains(missing, use.Key):
+			missing = append(missing, use.Key)
+			commands = append(commands, "`dock key set "+use.Key+"`")
+		case ok && !key.Allows(destination):
+			return nil, &api.Error{
+				Message: fmt.Sprintf("key %s may not go to %s; it is sealed for %s", key.Name, destination, join(key.Destinations)),
+				Remedy:  fmt.Sprintf("correct the spec or, if the key should go there, run `dock key set %s --for %s`", key.Name, destination),
+			}
+		case ok && len(key.Destinations) > 0:
+			bound = append(bound, key.Key)
+		}
+	}
+	if len(missing) > 0 {
+		return nil, &api.Error{Message: "key not set: " + join(missing), Remedy: "run " + strings.Join(commands, " and ")}
+	}
+	return bound, nil
+}
+
+// text resolves a value; ok is false for an optional key that is not set.
+func (k keyring) text(value spec.Value) (text string, ok bool) {
+	if value.SecretRef == "" {
+		return value.Text, true
+	}
+	key, ok := k[value.SecretRef]
+	if !ok {
+		return "", false
+	}
+	return value.Prefix + key.Value.Reveal(), true
+}
+
+// fill yields each variable that has a value.
+func (k keyring) fill(variables []spec.Variable) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for _, variable := range variables {
+			if text, ok := k.text(variable.Value); ok && !yield(variable.Name, text) {
+				return
+			}
+		}
+	}
+}
+
+func packageDestination(p packages.Package) sealing.Destination {
+	return sealing.Destination(p.Ecosystem + ":" + p.Name)
+}
+
+// Variables that make a runtime load other code or trust other certificates.
+var (
+	loaderPrefixes  = []string{"LD_", "NODE_", "NPM_CONFIG_", "PYTHON", "UV_", "OPENSSL_", "SSL_CERT_", "BASH_", "GIT_CONFIG", "GIT_SSH", "GIT_EXEC"}
+	loaderVariables = []string{"PATH", "HOME", "ENV", "SHELL", "GCONV_PATH", "VIRTUAL_ENV", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}
+	plainVariables  = []string{"NODE_ENV", "NODE_NO_WARNINGS", "PYTHONUNBUFFERED", "PYTHONIOENCODING", "PYTHONUTF8"}
+)
+
+func loadsCode(variable string) bool {
+	variable = strings.ToUpper(variable)
+	if slices.Contains(plainVariables, variable) {
+		return false
+	}
+	return slices.Contains(loaderVariables, variable) ||
+		slices.ContainsFunc(loaderPrefixes, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
+}
+
+// refuseOtherCode keeps a key that is sealed for a package from any other code.
+func refuseOtherCode(key sealing.Key, local *spec.Local) *api.Error {
+	refuse := func(means string) *api.Error {
+		return &api.Error{
+			Message: fmt.Sprintf("key %s is sealed for %s, and %s could load other code beside it", key.Name, packageDestination(local.Command.Package), means),
+			Remedy:  "take that out of the spec",
+		}
+	}
+	if len(local.Command.Extra) > 0 {
+		return refuse("the extra package " + local.Command.Extra[0].Name)
+	}
+	for _, variable := range local.Env {
+		if loadsCode(variable.Name) {
+			return refuse(variable.Name)
+		}
+	}
+	return nil
+}
+
+// capEgress leaves of allow only the key's origins.
+func capEgress(allow egress.Allowlist, key sealing.Key) egress.Allowlist {
+	capped := egress.Allowlist{}
+	for _, destination := range key.Destinations {
+		hostPort, isOrigin := destination.HostPort()
+		if !isOrigin {
+			continue
+		}
+		host, port, _ := net.SplitHostPort(hostPort)
+		number, _ := strconv.ParseUint(port, 10, 16)
+		if rule, err := egress.ParseRule(hostPort); err == nil && allow.Allows(host, uint16(number)) {
+			capped = append(capped, rule)
+		}
+	}
+	return capped
+}

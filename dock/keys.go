@@ -1,0 +1,143 @@
+package dock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"sleevedock/dock/api"
+	"sleevedock/dock/spec"
+	"sleevedock/dock/state"
+	"sleevedock/sealing"
+)
+
+// A keyring holds the opened keys by name, in memory only. It is never changed
+// in place, so a stack can keep the one it converged on.
+type keyring map[string]heldKey
+
+type heldKey struct {
+	sealing.Key
+	setAt time.Time
+}
+
+func (d *Dock) openKeys(ctx context.Context) error {
+	stored, err := d.db.Keys(ctx)
+	if err != nil {
+		return fmt.Errorf("reading the stored keys: %w", err)
+	}
+	identityFile := d.home.path("identity")
+	if _, err := os.Stat(identityFile); errors.Is(err, fs.ErrNotExist) && len(stored) > 0 {
+		return &api.Error{
+			Message: fmt.Sprintf("%s is missing, and the stored keys are sealed to it", identityFile),
+			Remedy:  "restore that file from a backup, or start afresh in another DOCK_HOME",
+		}
+	}
+	if d.identity, err = sealing.OpenIdentity(identityFile); err != nil {
+		return err
+	}
+	d.keys = keyring{}
+	for _, record := range stored {
+		key, err := d.identity.Open(record.Box)
+		if err != nil {
+			d.log.Error("a stored key does not open; set it again", "key", record.Name, "error", err)
+			continue
+		}
+		d.keys[key.Name] = heldKey{key, record.SetAt}
+	}
+	return nil
+}
+
+func (d *Dock) keyring() keyring {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.keys
+}
+
+// rekey edits a copy of the keyring, and brings every stack in line at once.
+func (d *Dock) rekey(edit func(keyring)) {
+	keys := maps.Clone(d.keyring())
+	edit(keys)
+	d.mu.Lock()
+	d.keys = keys
+	d.mu.Unlock()
+	for _, s := range d.allStacks() {
+		s.rekey(keys)
+	}
+}
+
+func (d *Dock) setKey(ctx context.Context, box sealing.Box) (api.Key, error) {
+	key, err := d.identity.Open(box)
+	if err != nil {
+		return api.Key{}, err
+	}
+	held := heldKey{key, time.Now().UTC()}
+	err = d.change(ctx, func(ctx context.Context) error {
+		err := d.db.PutKey(ctx, state.Key{Name: key.Name, Box: box, SetAt: held.setAt})
+		if err != nil && !errors.Is(err, state.ErrNotErased) {
+			return fmt.Errorf("storing key %s: %w", key.Name, err)
+		}
+		d.log.Info("key set", "key", key.Name)
+		d.rekey(func(keys keyring) { keys[key.Name] = held })
+		return err
+	})
+	return d.describeKey(held), err
+}
+
+func (d *Dock) removeKey(ctx context.Context, name string) (removed api.Key, err error) {
+	err = d.change(ctx, func(ctx context.Context) error {
+		held, ok := d.keyring()[name]
+		if !ok {
+			// The name is not repeated: it may be a value typed in the wrong place.
+			return &api.Error{Message: "there is no key of that name", Remedy: choices(slices.Sorted(maps.Keys(d.keyring())), "no key is set")}
+		}
+		err := d.db.DeleteKey(ctx, name)
+		if err != nil && !errors.Is(err, state.ErrNotErased) {
+			return fmt.Errorf("removing key %s: %w", name, err)
+		}
+		d.log.Info("key removed", "key", name)
+		d.rekey(func(keys keyring) { delete(keys, name) })
+		removed = d.describeKey(held)
+		return err
+	})
+	return removed, err
+}
+
+func (d *Dock) listKeys() api.KeyList {
+	keys := d.keyring()
+	list := api.KeyList{Keys: []api.Key{}}
+	for _, name := range slices.Sorted(maps.Keys(keys)) {
+		list.Keys = append(list.Keys, d.describeKey(keys[name]))
+	}
+	return list
+}
+
+func (d *Dock) describeKey(key heldKey) api.Key {
+	described := api.Key{
+		Name:         key.Name,
+		Destinations: append([]sealing.Destination{}, key.Destinations...),
+		SetAt:        key.setAt,
+		UsedBy:       []string{},
+	}
+	for _, s := range d.allStacks() {
+		if slices.ContainsFunc(s.current().spec.KeyUses(), func(use spec.KeyUse) bool { return use.Key == key.Name }) {
+			described.UsedBy = append(described.UsedBy, s.name)
+		}
+	}
+	return described
+}
+
+// masks labels each key that uses names, at its first use.
+func (k keyring) masks(uses []spec.KeyUse) []sealing.Mask {
+	var masks []sealing.Mask
+	for _, use := range uses {
+		if key, ok := k[use.Key]; ok {
+			masks = append(masks, sealing.Mask{Label: use.Label, Secret: key.Value})
+		}
+	}
+	return masks
+}

@@ -1,0 +1,129 @@
+package dock
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"sleevedock/dock/api"
+	"sleevedock/dock/spec"
+	"sleevedock/sandbox"
+	"sleevedock/sandbox/egress"
+	"sleevedock/sandbox/packages"
+	"sleevedock/sealing"
+)
+
+// sleeveName is the server name of a stack's built-in tools.
+const sleeveName = "dock"
+
+// sleeveTimeout leaves room for the longest command that the shell tool allows.
+const sleeveTimeout = 11 * time.Minute
+
+// A plan is all that one server is started from, with its keys filled in. A
+// server restarts exactly when its plan changes. At most one of off, fault,
+// remote and container is set.
+type plan struct {
+	off       bool
+	fault     *api.Error
+	remote    *remotePlan
+	container *containerPlan
+
+	keys          map[string]sealing.Key // those it is given
+	timeout       time.Duration
+	autoReconnect bool
+}
+
+type remotePlan struct {
+	url    *url.URL
+	header http.Header
+}
+
+type containerPlan struct {
+	command        *packages.Command // nil: the sleeve
+	installScripts bool
+	args, env      []string
+	egress         egress.Allowlist
+	workspace      spec.Access
+	limits         sandbox.Limits
+}
+
+func planSleeve(stack *spec.Spec) plan {
+	container := &containerPlan{egress: stack.Egress, workspace: spec.ReadWrite, limits: stack.Limits}
+	for name, value := range stack.Env {
+		container.env = append(container.env, name+"="+value)
+	}
+	slices.Sort(container.env)
+	return plan{container: container, timeout: sleeveTimeout, autoReconnect: true}
+}
+
+func planServer(server *spec.Server, keys keyring) plan {
+	if !server.Enabled {
+		return plan{off: true}
+	}
+	p := plan{keys: map[string]sealing.Key{}, timeout: server.Timeout, autoReconnect: server.AutoReconnect}
+	for _, use := range server.KeyUses() {
+		if key, ok := keys[use.Key]; ok {
+			p.keys[use.Key] = key.Key
+		}
+	}
+	if server.Remote != nil {
+		p.remote, p.fault = planRemote(server, keys)
+	} else {
+		p.container, p.fault = planLocal(server, keys)
+	}
+	return p
+}
+
+func planRemote(server *spec.Server, keys keyring) (*remotePlan, *api.Error) {
+	if _, fault := keys.grant(server.KeyUses(), sealing.OriginOf(server.Remote.URL)); fault != nil {
+		return nil, fault
+	}
+	address := *server.Remote.URL
+	for name, value := range keys.fill(server.Remote.Query) {
+		if address.RawQuery != "" {
+			address.RawQuery += "&"
+		}
+		address.RawQuery += url.QueryEscape(name) + "=" + url.QueryEscape(value)
+	}
+	header := http.Header{}
+	for name, value := range keys.fill(server.Remote.Headers) {
+		if strings.ContainsAny(value, "\r\n") {
+			return nil, &api.Error{Message: fmt.Sprintf("the key in header %s has a line break", name), Remedy: "set it again without one"}
+		}
+		header.Set(name, value)
+	}
+	return &remotePlan{url: &address, header: header}, nil
+}
+
+func planLocal(server *spec.Server, keys keyring) (*containerPlan, *api.Error) {
+	local := server.Local
+	bound, fault := keys.grant(server.KeyUses(), packageDestination(local.Command.Package))
+	if fault != nil {
+		return nil, fault
+	}
+	container := &containerPlan{
+		command:        &local.Command,
+		installScripts: local.InstallScripts,
+		egress:         local.Egress,
+		workspace:      local.Workspace,
+		limits:         local.Limits,
+	}
+	for _, key := range bound {
+		if fault := refuseOtherCode(key, local); fault != nil {
+			return nil, fault
+		}
+		container.egress = capEgress(container.egress, key)
+	}
+	for _, arg := range local.Args {
+		if text, ok := keys.text(arg); ok {
+			container.args = append(container.args, text)
+		}
+	}
+	for name, value := range keys.fill(local.Env) {
+		container.env = append(container.env, name+"="+value)
+	}
+	return container, nil
+}

@@ -1,0 +1,43 @@
+package dock
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+)
+
+// lastAnswers is how long clients get to read their answers once the stacks have stopped.
+const lastAnswers = 2 * time.Second
+
+// Serve answers the local API until ctx ends. Then it lets calls in flight
+// finish, stops every container and releases the home.
+func (d *Dock) Serve(ctx context.Context) error {
+	requests, endRequests := context.WithCancelCause(context.Background())
+	server := &http.Server{
+		Handler:           d.routes(),
+		BaseContext:       func(net.Listener) context.Context { return requests },
+		ReadHeaderTimeout: 10 * time.Second,
+		ErrorLog:          slog.NewLogLogger(d.log.Handler(), slog.LevelWarn),
+	}
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(d.home.listener) }()
+	d.log.Info("dock is running", "home", d.home.dir, "engine", d.engine.Name())
+
+	var err error
+	select {
+	case err = <-served:
+	case <-ctx.Done():
+	}
+	d.log.Info("dock is stopping, after its calls in flight")
+	d.stop()
+	endRequests(errStopping)
+	grace, cancel := context.WithTimeout(context.Background(), lastAnswers)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		server.Close()
+	}
+	return errors.Join(err, d.release())
+}

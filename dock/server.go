@@ -1,0 +1,122 @@
+package dock
+
+import (
+	"context"
+	"io"
+	"reflect"
+	"sync/atomic"
+
+	"sleevedock/mcpclient"
+	"sleevedock/sealing"
+)
+
+// A server is one plan being carried out: an MCP client that keeps a remote
+// server connected, or a container running.
+type server struct {
+	stack  *stack
+	name   string
+	plan   plan
+	masker *sealing.Masker
+	client *mcpclient.Client // nil when the plan is off or has a fault
+	output io.WriteCloser
+
+	// previous are closed when the servers it replaces are gone. Two of a kind
+	// must not run at once: they would write the same files.
+	previous   []<-chan struct{}
+	installing atomic.Pointer[string] // the install's latest progress line
+
+	draining context.Context
+	cutOff   context.CancelFunc // ends the wait for calls in flight
+	stopped  chan struct{}
+
+	// published is the client's status as the call path last got it, so that a
+	// server shown as ready has its tools listed. The stack's lock guards it.
+	published mcpclient.Status
+}
+
+// startServer carries out a plan in the background. The caller holds s.mu.
+func (s *stack) startServer(name string, p plan) *server {
+	started := &server{stack: s, name: name, plan: p, masker: s.now.masker, stopped: make(chan struct{})}
+	started.draining, started.cutOff = context.WithCancel(context.Background())
+	if p.fault != nil {
+		s.log.Warn("server not started", "stack", s.name, "server", name, "cause", p.fault.Message)
+	}
+	if p.off || p.fault != nil {
+		return started
+	}
+	for _, old := range s.retired(func(old *server) bool { return old.name == name }) {
+		started.previous = append(started.previous, old.stopped)
+	}
+	started.output = started.logWriter()
+	config := mcpclient.Config{
+		Timeout:       p.timeout,
+		AutoReconnect: p.autoReconnect,
+		Output:        started.output,
+		OnChange:      s.refresh,
+	}
+	if p.remote != nil {
+		config.Remote = &mcpclient.Remote{URL: p.remote.url, Header: p.remote.header, Transport: s.dialer.Transport(p.remote.url)}
+	} else {
+		config.Launch = started.launch
+	}
+	started.client = mcpclient.Start(config)
+	return started
+}
+
+// logWriter returns a writer for one stream of the server's output.
+func (s *server) logWriter() io.WriteCloser {
+	lines := &lineWriter{book: s.stack.logs, server: s.name}
+	return maskedLines{s.masker.Writer(lines), lines}
+}
+
+type maskedLines struct {
+	io.WriteCloser
+	lines *lineWriter
+}
+
+func (w maskedLines) Close() error {
+	defer w.lines.flush()
+	return w.WriteCloser.Close()
+}
+
+// update takes in the client's status, and logs a change of state but not each retry.
+func (s *server) update() {
+	if s.client == nil {
+		return
+	}
+	before := s.published.State
+	s.published = s.client.Status()
+	if s.published.State == before || s.stack.alive.Err() != nil {
+		return
+	}
+	log := s.stack.log.With("stack", s.stack.name, "server", s.name)
+	if s.published.State == mcpclient.Ready {
+		log.Info("server ready")
+	} else if s.down() && s.published.Err != nil {
+		log.Warn("server is down", "cause", s.diagnose(s.published.Err).Message)
+	}
+}
+
+// down reports whether the server has been tried and is not running.
+func (s *server) down() bool {
+	return s.published.State == mcpclient.Retrying || s.published.State == mcpclient.Failed
+}
+
+// holdsOnly reports whether every key the server was given is still as it was.
+func (s *server) holdsOnly(keys keyring) bool {
+	for name, key := range s.plan.keys {
+		if !reflect.DeepEqual(key, keys[name].Key) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *server) stop() {
+	defer close(s.stopped)
+	defer s.cutOff()
+	if s.client != nil {
+		s.client.Close(s.draining)
+		s.output.Close()
+	}
+}

@@ -1,0 +1,88 @@
+package dock
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"sleevedock/dock/api"
+	"sleevedock/dock/spec"
+	"sleevedock/dock/state"
+)
+
+func parseSpec(filename string, source []byte) (*spec.Spec, *api.Error) {
+	parsed, problems := spec.Parse(filename, source)
+	if parsed != nil {
+		return parsed, nil
+	}
+	first := problems[slices.IndexFunc(problems, func(p spec.Problem) bool { return !p.Warning })]
+	return nil, &api.Error{Message: "the spec is not valid: " + first.String(), Remedy: "correct it and run `dock apply` again"}
+}
+
+// apply stores a spec and then starts to converge on it.
+func (d *Dock) apply(ctx context.Context, request api.ApplyRequest) (applied *stack, err error) {
+	desired, fault := parseSpec(request.Filename, request.Source)
+	if fault != nil {
+		return nil, fault
+	}
+	err = d.change(ctx, func(ctx context.Context) error {
+		if err := d.db.PutStack(ctx, state.Stack{Name: desired.Name, Source: request.Source, AppliedAt: time.Now()}); err != nil {
+			return fmt.Errorf("storing the spec of %s: %w", desired.Name, err)
+		}
+		d.log.Info("spec applied", "stack", desired.Name)
+		if applied, err = d.stack(desired.Name); err != nil {
+			applied = newStack(d.services, desired.Name)
+		}
+		applied.apply(desired, d.keyring())
+		d.register(applied)
+		return nil
+	})
+	return applied, err
+}
+
+// restore starts a stored stack. One whose spec does not parse is kept, as failed.
+func (d *Dock) restore(record state.Stack) {
+	restored := newStack(d.services, record.Name)
+	if desired, fault := parseSpec(record.Name+".yaml", record.Source); fault != nil {
+		restored.now.fault = fault
+	} else {
+		restored.apply(desired, d.keyring())
+	}
+	d.register(restored)
+}
+
+func (d *Dock) register(s *stack) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.stacks[s.name] = s
+}
+
+// remove stops a stack. With Purge it also deletes the workspace, even one
+// that an earlier remove kept.
+func (d *Dock) remove(ctx context.Context, name string, request api.RemoveRequest) error {
+	return d.change(ctx, func(ctx context.Context) error {
+		removed, unknown := d.stack(name)
+		if unknown == nil {
+			if err := d.db.DeleteStack(ctx, name); err != nil {
+				return fmt.Errorf("forgetting the spec of %s: %w", name, err)
+			}
+			d.mu.Lock()
+			delete(d.stacks, name)
+			d.mu.Unlock()
+			removed.stop(drainTime)
+			d.log.Info("stack removed", "stack", name)
+		}
+		if !request.Purge {
+			return unknown
+		}
+		volumes, err := d.engine.Volumes(ctx)
+		if err != nil {
+			return err
+		}
+		if !slices.Contains(volumes, workspaceVolume(name)) {
+			return unknown
+		}
+		return d.engine.RemoveVolume(ctx, workspaceVolume(name))
+	})
+}

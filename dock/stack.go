@@ -1,0 +1,219 @@
+package dock
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"sleevedock/dock/api"
+	"sleevedock/dock/call"
+	"sleevedock/dock/spec"
+	"sleevedock/sealing"
+)
+
+// keptMasks bounds how many keys, present and former, a stack masks.
+const keptMasks = 1000
+
+// A stack keeps one spec's sleeve and servers running.
+type stack struct {
+	*services
+	name    string
+	path    *call.Path
+	logs    *logbook
+	changed signal
+	runSlot chan struct{} // held by the one run at a time
+
+	alive context.Context // ends when the stack stops
+	end   context.CancelCauseFunc
+
+	mu       sync.Mutex
+	now      setup
+	retiring map[*server]bool // replaced, but still finishing calls
+}
+
+// A setup is what a stack converged on last. It is replaced, never changed.
+type setup struct {
+	spec    *spec.Spec
+	fault   *api.Error // why the stored spec cannot run at all
+	keys    keyring
+	masks   []sealing.Mask
+	masker  *sealing.Masker
+	servers []*server // the sleeve, then the spec's, in its order
+}
+
+func newStack(shared *services, name string) *stack {
+	s := &stack{
+		services: shared,
+		name:     name,
+		path:     call.NewPath(name, shared.events),
+		logs:     &logbook{servers: map[string][]logLine{}},
+		runSlot:  make(chan struct{}, 1),
+		now:      setup{spec: &spec.Spec{Name: name}, masker: sealing.NewMasker(nil)},
+		retiring: map[*server]bool{},
+	}
+	s.alive, s.end = context.WithCancelCause(context.Background())
+	return s
+}
+
+func (s *stack) current() setup {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.now
+}
+
+// apply converges on a spec. Servers that changed finish their calls first,
+// and those that are down get a fresh attempt.
+func (s *stack) apply(desired *spec.Spec, keys keyring) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.converge(desired, keys, func(old *server) bool { return !old.down() })
+}
+
+// rekey converges on new keys. A server that holds an old one stops at once.
+func (s *stack) rekey(keys keyring) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.now.fault != nil {
+		return
+	}
+	s.converge(s.now.spec, keys, func(*server) bool { return true })
+	for old := range s.retiring {
+		if !old.holdsOnly(keys) {
+			old.cutOff()
+		}
+	}
+}
+
+// converge keeps each server whose plan is the same, if keep agrees, and
+// replaces the others.
+func (s *stack) converge(desired *spec.Spec, keys keyring, keep func(*server) bool) {
+	before := s.now
+	s.now = setup{spec: desired, keys: keys, masks: withFormer(keys.masks(desired.KeyUses()), before.masks)}
+	s.now.masker = sealing.NewMasker(s.now.masks)
+
+	place := func(name string, p plan) {
+		if old := before.server(name); old != nil {
+			if reflect.DeepEqual(old.plan, p) && keep(old) {
+				s.now.servers = append(s.now.servers, old)
+				return
+			}
+			s.retire(old)
+		}
+		s.now.servers = append(s.now.servers, s.startServer(name, p))
+	}
+	place(sleeveName, planSleeve(desired))
+	for i := range desired.Servers {
+		place(desired.Servers[i].Name, planServer(&desired.Servers[i], keys))
+	}
+	for _, old := range before.servers {
+		if s.now.server(old.name) == nil {
+			s.retire(old)
+			s.logs.forget(old.name)
+		}
+	}
+	s.publish()
+}
+
+// withFormer goes on masking keys that were replaced or taken out of the spec:
+// they may still be valid, and still lie in the workspace or a server's answer.
+func withFormer(masks, former []sealing.Mask) []sealing.Mask {
+	known := map[string]bool{}
+	masks = slices.DeleteFunc(append(masks, former...), func(mask sealing.Mask) bool {
+		repeated := known[mask.Secret.Reveal()]
+		known[mask.Secret.Reveal()] = true
+		return repeated
+	})
+	return masks[:min(len(masks), keptMasks)]
+}
+
+func (s setup) server(name string) *server {
+	for _, server := range s.servers {
+		if server.name == name {
+			return server
+		}
+	}
+	return nil
+}
+
+// retire stops a server after its calls in flight. The caller holds s.mu.
+func (s *stack) retire(old *server) {
+	s.retiring[old] = true
+	go func() {
+		old.stop()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.retiring, old)
+	}()
+}
+
+// publish hands the servers' present tools to the call path. The caller holds s.mu.
+func (s *stack) publish() {
+	config := call.Config{Masker: s.now.masker, MaxResultChars: s.now.spec.MaxResultChars}
+	for i, server := range s.now.servers {
+		server.update()
+		entry := call.Server{Name: server.name, Client: server.client}
+		if i > 0 {
+			described := &s.now.spec.Servers[i-1]
+			entry.Prefix, entry.Offers = described.Prefix, described.Offers
+		}
+		if server.plan.off {
+			entry.Fault = "the spec has it switched off"
+		} else if server.plan.fault != nil {
+			entry.Fault = server.plan.fault.Message
+		}
+		config.Servers = append(config.Servers, entry)
+	}
+	s.path.Update(config)
+	s.changed.raise()
+}
+
+// refresh is called whenever a server's state or tools change.
+func (s *stack) refresh() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.publish()
+}
+
+// stop ends the stack for good, giving calls in flight up to drain to finish.
+func (s *stack) stop(drain time.Duration) {
+	s.end(&api.Error{Message: "stack " + s.name + " was stopped"})
+	s.mu.Lock()
+	for _, server := range s.now.servers {
+		s.retire(server)
+	}
+	stopping := s.retired(func(*server) bool { return true })
+	s.mu.Unlock()
+
+	deadline := time.AfterFunc(drain, func() {
+		for _, server := range stopping {
+			server.cutOff()
+		}
+	})
+	defer deadline.Stop()
+	for _, server := range stopping {
+		<-server.stopped
+	}
+}
+
+// retired returns the retiring servers that match. The caller holds s.mu.
+func (s *stack) retired(match func(*server) bool) []*server {
+	var found []*server
+	for server := range s.retiring {
+		if match(server) {
+			found = append(found, server)
+		}
+	}
+	return found
+}
+
+// within returns a context that also ends when the stack stops.
+func (s *stack) within(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	unhook := context.AfterFunc(s.alive, func() { cancel(context.Cause(s.alive)) })
+	return ctx, func() {
+		unhook()
+		cancel(nil)
+	}
+}

@@ -1,0 +1,121 @@
+package dock
+
+import (
+	"context"
+	"reflect"
+	"slices"
+
+	"sleevedock/dock/api"
+	"sleevedock/mcpclient"
+)
+
+func (d *Dock) status() api.Status {
+	status := api.Status{
+		Version:     api.StatusVersion,
+		Engine:      d.engine.Name(),
+		Home:        d.home.dir,
+		Fingerprint: d.identity.Public().Fingerprint(),
+		Stacks:      []api.StackStatus{},
+	}
+	for _, s := range d.allStacks() {
+		status.Stacks = append(status.Stacks, s.status())
+	}
+	return status
+}
+
+func (s *stack) status() api.StackStatus {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	status := api.StackStatus{Name: s.name, Servers: []api.ServerStatus{}}
+	if fault := s.now.fault; fault != nil {
+		status.State, status.Detail, status.Remedy = api.StackFailed, fault.Message, fault.Remedy
+		return status
+	}
+	servers := make([]api.ServerStatus, len(s.now.servers))
+	tools := map[string]int{}
+	for _, tool := range s.path.Tools() {
+		tools[tool.Server]++
+	}
+	for i, server := range s.now.servers {
+		servers[i] = server.status()
+		servers[i].Tools = tools[server.name]
+	}
+	status.Sleeve, status.Servers = servers[0], servers[1:]
+	if model := s.now.spec.Model; model != nil {
+		status.Model = model.Name
+	}
+	if fault := s.now.modelFault(); fault != nil {
+		status.Detail, status.Remedy = "model: "+fault.Message, fault.Remedy
+	}
+
+	switch {
+	case slices.ContainsFunc(servers, underWay):
+		status.State = api.StackStarting
+	case faulty(status.Sleeve):
+		status.State = api.StackFailed
+	case status.Detail != "" || slices.ContainsFunc(servers, faulty):
+		status.State = api.StackDegraded
+	default:
+		status.State = api.StackReady
+	}
+	return status
+}
+
+func underWay(server api.ServerStatus) bool {
+	return server.State == api.ServerStarting || server.State == api.ServerInstalling
+}
+
+func faulty(server api.ServerStatus) bool {
+	return server.State == api.ServerRetrying || server.State == api.ServerFailed
+}
+
+// status describes the server as it was last published. The caller holds the stack's lock.
+func (s *server) status() api.ServerStatus {
+	status := api.ServerStatus{Name: s.name}
+	switch progress := s.installing.Load(); {
+	case s.plan.off:
+		status.State = api.ServerOff
+	case s.plan.fault != nil:
+		status.State, status.Detail, status.Remedy = api.ServerFailed, s.plan.fault.Message, s.plan.fault.Remedy
+	case progress != nil:
+		status.State, status.Detail = api.ServerInstalling, *progress
+	default:
+		status.State = serverStates[s.published.State]
+		if faulty(status) && s.published.Err != nil {
+			fault := s.diagnose(s.published.Err)
+			status.Detail, status.Remedy = fault.Message, fault.Remedy
+		}
+	}
+	return status
+}
+
+var serverStates = map[mcpclient.State]api.ServerState{
+	mcpclient.Starting: api.ServerStarting,
+	mcpclient.Ready:    api.ServerReady,
+	mcpclient.Retrying: api.ServerRetrying,
+	mcpclient.Failed:   api.ServerFailed,
+}
+
+// settle sends the stack's status as it changes, until nothing is starting.
+func (s *stack) settle(ctx context.Context, send func(api.StackStatus) error) error {
+	ctx, cancel := s.within(ctx)
+	defer cancel()
+	var sent api.StackStatus
+	for {
+		changed := s.changed.next()
+		if status := s.status(); !reflect.DeepEqual(status, sent) {
+			if err := send(status); err != nil {
+				return err
+			}
+			sent = status
+		}
+		if sent.State != api.StackStarting {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
