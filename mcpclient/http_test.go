@@ -248,7 +248,7 @@ func TestRemoteReplyOverTheLimit(t *testing.T) {
 				return
 			}
 			w.Header().Set("Content-Type", kind)
-			io.WriteString(w, prefix+strings.Repeat("x", maxMessage+1<<20))
+			_, _ = io.WriteString(w, prefix+strings.Repeat("x", maxMessage+1<<20))
 		})})
 		c := start(t, remoteConfig(t, server))
 		reply := call(c, "blob", "")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync"
 	"time"
 
@@ -125,7 +126,10 @@ func (s *session) probe(timeout time.Duration) error {
 		method = "server/discover"
 	}
 	_, err := s.request(ctx, method, nil)
-	_, refused := errors.AsType[*HTTPError](err)
+	refusal, refused := errors.AsType[*HTTPError](err)
+	if refused && refusal.Status == http.StatusTooManyRequests {
+		return nil
+	}
 	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && (!refused || answer.Code == jsonrpc.CodeMethodNotFound) {
 		return nil
 	}
