@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/netip"
 )
 
 // ErrInUse is the error for removing an image or volume that a container holds.
@@ -14,6 +15,12 @@ var ErrInUse = errors.New("a sandbox is using it")
 // It is safe for concurrent use.
 type Engine interface {
 	Name() string
+	// Shortfalls lists each limit that the engine cannot enforce, and why.
+	// They are known when the engine is made.
+	Shortfalls() []Finding
+	// Space returns the bytes of the disk that holds volumes. It is cheap
+	// enough to call several times a second.
+	Space(context.Context) (free, total int64, err error)
 
 	// Run starts a container with dock-guest as its first process. The context
 	// bounds the start only. Most callers want [Start].
@@ -57,6 +64,9 @@ type Stream interface {
 type Network interface {
 	// Ports is asked when the program looks a name up. With none, the name does not exist.
 	Ports(host string) []uint16
+	// Addresses lists the IP addresses that a program may dial with no lookup.
+	// Ports and Dial are asked about each by its text.
+	Addresses() []netip.Addr
 	// Dial decides for itself whether host and port are allowed: a guest can
 	// ask for any. A connection with a CloseWrite method is half-closed when
 	// the program's is.

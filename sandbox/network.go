@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"net/netip"
 	"regexp"
 	"sync"
 	"time"
@@ -16,8 +17,13 @@ const (
 	helloTimeout = 10 * time.Second
 )
 
+var hostName = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]{0,252}$`)
+
 // validHost keeps what a guest sends fit for a log line or a proxy request.
-var validHost = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]{0,252}$`)
+func validHost(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return err == nil && address.Zone() == "" || hostName.MatchString(host)
+}
 
 // serveNetwork answers a guest's lookups and connections until its container ends.
 func serveNetwork(ctx context.Context, container Container, network Network) {
@@ -54,7 +60,7 @@ func serveStream(ctx context.Context, stream Stream, network Network) {
 	}
 	_ = stream.SetReadDeadline(time.Time{})
 
-	allowed := network != nil && validHost.MatchString(hello.Host)
+	allowed := network != nil && validHost(hello.Host)
 	switch {
 	case hello.Kind == wire.Lookup:
 		var ports wire.Ports

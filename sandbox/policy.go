@@ -17,6 +17,7 @@ package sandbox
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"path"
 	"regexp"
 
@@ -38,6 +39,9 @@ type Policy struct {
 	Image  string // an imported image's id
 	Mounts []Mount
 	Limits Limits
+	// Addresses are added to the container's loopback interface, by running
+	// "dock-guest addresses IP...". [Start] fills them in from the program's Network.
+	Addresses []netip.Addr
 }
 
 // A Mount puts a volume at a path, which need not exist in the image.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -72,6 +73,14 @@ func start(ctx context.Context, engine Engine, policy Policy, program Program) (
 		return nil, err
 	}
 	policy.Limits = policy.Limits.orDefault()
+	launch := wire.Launch{Args: program.Args, Env: program.Env, Dir: program.Dir}
+	if program.Network != nil {
+		policy.Addresses = []netip.Addr{wire.Aliases.Addr()}
+		for _, address := range program.Network.Addresses() {
+			policy.Addresses = append(policy.Addresses, address)
+			launch.Listed = append(launch.Listed, wire.Listed{Address: address, Ports: program.Network.Ports(address.String())})
+		}
+	}
 	container, err := engine.Run(ctx, policy)
 	if err != nil {
 		return nil, err
@@ -83,7 +92,7 @@ func start(ctx context.Context, engine Engine, policy Policy, program Program) (
 	defer cancel()
 	// Removing the container fails whatever launch is waiting for.
 	keep := context.AfterFunc(ctx, func() { _ = container.Remove() })
-	err = s.launch(program)
+	err = s.launch(launch)
 	if !keep() {
 		err = context.Cause(ctx)
 	}
@@ -96,7 +105,7 @@ func start(ctx context.Context, engine Engine, policy Policy, program Program) (
 }
 
 // launch takes the guest's four fixed streams and has it run the program.
-func (s *Sandbox) launch(program Program) (err error) {
+func (s *Sandbox) launch(program wire.Launch) (err error) {
 	for _, fixed := range []struct {
 		kind   wire.Kind
 		stream *Stream
@@ -112,7 +121,7 @@ func (s *Sandbox) launch(program Program) (err error) {
 			return fmt.Errorf("the guest did not open its %s stream: use the dock-guest that was built with this dock", fixed.kind)
 		}
 	}
-	if err := wire.Send(s.control, wire.Launch{Args: program.Args, Env: program.Env, Dir: program.Dir}); err != nil {
+	if err := wire.Send(s.control, program); err != nil {
 		return fmt.Errorf("the guest's control stream: %w", err)
 	}
 	launched, err := wire.Receive[wire.Launched](s.control, wire.MaxFromGuest)

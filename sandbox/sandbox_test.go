@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"net"
+	"net/netip"
 	"strings"
 	"sync"
 	"testing"
@@ -93,7 +94,8 @@ func TestSilentGuestIsRemoved(t *testing.T) {
 
 type closedNetwork struct{ dialled []string }
 
-func (*closedNetwork) Ports(string) []uint16 { return nil }
+func (*closedNetwork) Addresses() []netip.Addr { return nil }
+func (*closedNetwork) Ports(string) []uint16   { return nil }
 
 func (n *closedNetwork) Dial(_ context.Context, host string, _ uint16) (net.Conn, error) {
 	n.dialled = append(n.dialled, host)
@@ -110,6 +112,7 @@ func TestBadStreamsAreClosedUnanswered(t *testing.T) {
 			"a second control stream": p.open(wire.Hello{Kind: wire.Control}),
 			"a second stdin":          p.open(wire.Hello{Kind: wire.Stdin}),
 			"a host with a newline":   p.open(wire.Hello{Kind: wire.Connect, Host: "a.test\r\nX: y"}),
+			"a zone with a newline":   p.open(wire.Hello{Kind: wire.Connect, Host: "::1%\r\nX: y"}),
 			"a host too long":         p.open(wire.Hello{Kind: wire.Connect, Host: strings.Repeat("a", 254)}),
 			"a refused host":          p.open(wire.Hello{Kind: wire.Connect, Host: "a.test"}),
 			"an oversized hello":      oversized,

@@ -1,10 +1,12 @@
 // Command dock-guest is the only code of Dock's that runs inside a sandbox.
 // The dock starts it; people do not.
 //
-//	dock-guest          the container's first process
-//	dock-guest tools    the built-in tools, as a stdio MCP server
-//	dock-guest cp ...   files into or out of the workspace, as a tar
-//	dock-guest probe    checks its own confinement
+//	dock-guest                  the container's first process
+//	dock-guest tools            the built-in tools, as a stdio MCP server
+//	dock-guest cp ...           files into or out of the workspace, as a tar
+//	dock-guest probe            checks its own confinement
+//	dock-guest size DIR         prints the bytes on disk under a folder
+//	dock-guest addresses IP...  adds addresses to the loopback interface, for an engine
 package main
 
 import (
@@ -27,8 +29,14 @@ func main() {
 		err = transfer.Main(args[1:], os.Stdin, os.Stdout)
 	case args[0] == "probe":
 		err = guest.Probe()
+	case args[0] == "addresses":
+		err = guest.AddAddresses(args[1:])
+	case args[0] == "size" && len(args) == 2:
+		var size int64
+		size, err = guest.Size(args[1])
+		fmt.Println(size)
 	default:
-		fmt.Fprintln(os.Stderr, "usage: dock-guest [tools | cp in PATH | cp out PATH | probe]")
+		fmt.Fprintln(os.Stderr, "usage: dock-guest [tools | cp in PATH | cp out PATH | probe | size DIR | addresses IP...]")
 		os.Exit(2)
 	}
 	if err != nil {

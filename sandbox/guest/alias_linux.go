@@ -6,7 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"time"
+	"sync"
 
 	"sleevedock/sandbox/wire"
 )
@@ -14,26 +14,39 @@ import (
 // maxAliases bounds the names in use. Past it, the one looked up longest ago is dropped.
 const maxAliases = 512
 
-// aliasRange is clear of the loopback addresses that programs pick for themselves.
-var aliasRange = netip.MustParsePrefix("127.128.0.0/10")
-
 var errRefused = errors.New("the dock allows no port of that host")
 
-// An alias is a loopback address that stands for a host.
+// An alias is an address on the loopback interface that stands for a host.
 type alias struct {
 	host      string
 	address   netip.Addr
 	listeners []*net.TCPListener
 }
 
-// aliases are a sandbox's names. They are not safe for concurrent use.
+// aliases are a sandbox's ways out.
 type aliases struct {
-	byAge []alias    // the latest lookup last
-	last  netip.Addr // addresses go round, so a stale one leads nowhere and not to another host
+	mu         sync.Mutex
+	listed     []alias    // IP addresses, which stand for themselves
+	byAge      []alias    // names, the latest lookup last
+	last       netip.Addr // addresses go round, so a stale one leads nowhere and not to another host
+	forwarding sync.WaitGroup
+}
+
+// list forwards the allowed ports of an address that the engine has added.
+func (a *aliases) list(listed wire.Listed) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	added, err := a.listen(listed.Address.String(), listed.Address, listed.Ports)
+	if err == nil {
+		a.listed = append(a.listed, added)
+	}
+	return err
 }
 
 // resolve returns an address on which host's allowed ports are being forwarded.
 func (a *aliases) resolve(host string) (netip.Addr, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	if i := slices.IndexFunc(a.byAge, func(known alias) bool { return known.host == host }); i >= 0 {
 		known := a.byAge[i]
 		a.byAge = append(slices.Delete(a.byAge, i, i+1), known)
@@ -43,14 +56,8 @@ func (a *aliases) resolve(host string) (netip.Addr, error) {
 	if err != nil {
 		return netip.Addr{}, fmt.Errorf("the dock did not answer, as when too many connections are open: %w", err)
 	}
-	if len(ports) == 0 {
-		return netip.Addr{}, errRefused
-	}
-	if a.last = a.last.Next(); !aliasRange.Contains(a.last) {
-		a.last = aliasRange.Addr().Next()
-	}
-	added := alias{host: host, address: a.last}
-	if err := added.listen(ports); err != nil {
+	added, err := a.listen(host, a.nextAddress(), ports)
+	if err != nil {
 		return netip.Addr{}, err
 	}
 	if len(a.byAge) == maxAliases {
@@ -63,6 +70,38 @@ func (a *aliases) resolve(host string) (netip.Addr, error) {
 	return added.address, nil
 }
 
+// nextAddress returns one that stands for nothing.
+func (a *aliases) nextAddress() netip.Addr {
+	taken := func(known alias) bool { return known.address == a.last }
+	for {
+		if a.last = a.last.Next(); !wire.Aliases.Contains(a.last.Next()) { // the last is for broadcasts
+			a.last = wire.Aliases.Addr().Next()
+		}
+		if !slices.ContainsFunc(a.listed, taken) && !slices.ContainsFunc(a.byAge, taken) {
+			return a.last
+		}
+	}
+}
+
+// listen forwards host's ports from address. It fails only if it gets none
+// of them: a program that has taken port 80 on every address can still reach 443.
+func (a *aliases) listen(host string, address netip.Addr, ports wire.Ports) (alias, error) {
+	added, failure := alias{host: host, address: address}, errRefused
+	for _, port := range ports {
+		listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(address, port)))
+		if err != nil {
+			failure = err
+			continue
+		}
+		added.listeners = append(added.listeners, listener)
+		a.forwarding.Go(func() { forwardAll(listener, wire.Hello{Kind: wire.Connect, Host: host, Port: port}) })
+	}
+	if len(added.listeners) == 0 {
+		return alias{}, failure
+	}
+	return added, nil
+}
+
 func askPorts(host string) (wire.Ports, error) {
 	stream, err := open(wire.Hello{Kind: wire.Lookup, Host: host})
 	if err != nil {
@@ -70,47 +109,4 @@ func askPorts(host string) (wire.Ports, error) {
 	}
 	defer stream.Close()
 	return wire.Receive[wire.Ports](stream, wire.MaxFromDock)
-}
-
-// listen fails only if it gets none of the ports: a program that has taken
-// port 80 on every address can still reach 443.
-func (a *alias) listen(ports wire.Ports) (err error) {
-	for _, port := range ports {
-		var listener *net.TCPListener
-		if listener, err = net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(netip.AddrPortFrom(a.address, port))); err == nil {
-			a.listeners = append(a.listeners, listener)
-			go forwardAll(listener, wire.Hello{Kind: wire.Connect, Host: a.host, Port: port})
-		}
-	}
-	if len(a.listeners) > 0 {
-		return nil
-	}
-	return err
-}
-
-func forwardAll(listener *net.TCPListener, to wire.Hello) {
-	for {
-		switch conn, err := listener.AcceptTCP(); {
-		case errors.Is(err, net.ErrClosed):
-			return
-		case err != nil:
-			time.Sleep(50 * time.Millisecond) // out of descriptors, for now
-		default:
-			go forward(conn, to)
-		}
-	}
-}
-
-func forward(conn *net.TCPConn, to wire.Hello) {
-	defer conn.Close()
-	stream, err := open(to)
-	if err == nil {
-		defer stream.Close()
-		_, err = wire.Receive[wire.Connected](stream, wire.MaxFromDock)
-	}
-	if err != nil {
-		_ = conn.SetLinger(0) // a reset, so that a refusal does not look like an empty reply
-		return
-	}
-	wire.Relay(conn, stream)
 }

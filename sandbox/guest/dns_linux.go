@@ -13,20 +13,19 @@ import (
 )
 
 // serveDNS answers lookups in the background, and tells log why one failed.
-func serveDNS(log io.Writer) error {
+func serveDNS(names *aliases, log io.Writer) error {
 	conn, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.ParseIP(wire.Resolver), Port: 53})
 	if err != nil {
 		return err
 	}
 	go func() {
-		var names aliases
 		query := make([]byte, 1500)
 		for {
 			n, client, err := conn.ReadFromUDPAddrPort(query)
 			if err != nil {
 				continue
 			}
-			if reply, err := answer(query[:n], &names, log); err == nil {
+			if reply, err := answer(query[:n], names, log); err == nil {
 				_, _ = conn.WriteToUDPAddrPort(reply, client) // the client asks again
 			}
 		}

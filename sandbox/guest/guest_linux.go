@@ -38,12 +38,18 @@ func Init() error {
 		}
 	}
 	control, stdin, stdout, stderr := streams[0], streams[1], streams[2], streams[3]
-	if err := serveDNS(stderr); err != nil {
+	var names aliases
+	if err := serveDNS(&names, stderr); err != nil {
 		return err
 	}
 	launch, err := wire.Receive[wire.Launch](control, wire.MaxFromDock)
 	if err != nil {
 		return err
+	}
+	for _, listed := range launch.Listed {
+		if err := names.list(listed); err != nil {
+			fmt.Fprintf(stderr, "dock-guest: %s cannot be reached: %v\n", listed.Address, err)
+		}
 	}
 	pid, err := spawn(launch, stdin, stdout, stderr)
 	if err != nil {
@@ -54,7 +60,9 @@ func Init() error {
 	}
 	go func() {
 		// The guest outlives the program, to pass on what that last wrote.
-		_ = wire.Send(control, reap(pid))
+		exit := reap(pid)
+		names.drain()
+		_ = wire.Send(control, exit)
 	}()
 	for {
 		if _, err := wire.Receive[wire.Stop](control, wire.MaxFromDock); errors.Is(err, io.EOF) {

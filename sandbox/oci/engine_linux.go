@@ -83,6 +83,9 @@ func New(config Config) (*Engine, error) {
 // Name returns "oci".
 func (*Engine) Name() string { return "oci" }
 
+// Shortfalls implements [sandbox.Engine].
+func (*Engine) Shortfalls() []sandbox.Finding { return nil }
+
 func (e *Engine) path(names ...string) string {
 	return filepath.Join(e.dir, filepath.Join(names...))
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"strings"
 	"testing"
 
@@ -18,6 +19,8 @@ import (
 
 // oneSite is a network in which site.test:80 is a loopback server.
 type oneSite struct{ *httptest.Server }
+
+func (oneSite) Addresses() []netip.Addr { return nil }
 
 func (oneSite) Ports(host string) []uint16 {
 	if host != "site.test" {

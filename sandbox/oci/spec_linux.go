@@ -49,6 +49,14 @@ func newSpec(id string, policy sandbox.Policy, ids idMap) (*specs.Spec, error) {
 			ReadonlyPaths: []string{"/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger"},
 		},
 	}
+	if len(policy.Addresses) > 0 {
+		// This hook runs in the container's namespaces, before privileges are dropped.
+		hook := specs.Hook{Path: path.Join(stage, rootfsDir, sandbox.GuestPath), Args: []string{"dock-guest", "addresses"}}
+		for _, address := range policy.Addresses {
+			hook.Args = append(hook.Args, address.String())
+		}
+		spec.Hooks = &specs.Hooks{CreateContainer: []specs.Hook{hook}}
+	}
 	filter, err := seccomp.GetDefaultProfile(spec)
 	if err != nil {
 		return nil, fmt.Errorf("the seccomp profile: %w", err)

@@ -49,6 +49,15 @@ func (e *Engine) RemoveImage(_ context.Context, id string) error {
 // Volumes implements [sandbox.Engine].
 func (e *Engine) Volumes(context.Context) ([]string, error) { return e.list(volumesDir) }
 
+// Space implements [sandbox.Engine].
+func (e *Engine) Space(context.Context) (free, total int64, err error) {
+	var disk unix.Statfs_t
+	if err := unix.Statfs(e.path(volumesDir), &disk); err != nil {
+		return 0, 0, fmt.Errorf("measuring the disk of %s: %w", e.dir, err)
+	}
+	return int64(disk.Bavail) * disk.Frsize, int64(disk.Blocks) * disk.Frsize, nil
+}
+
 // RemoveVolume implements [sandbox.Engine].
 func (e *Engine) RemoveVolume(_ context.Context, name string) error {
 	return e.remove(volumesDir, name, func(p sandbox.Policy) bool {

@@ -18,6 +18,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/netip"
 )
 
 // What the dock and the guest both know of a container.
@@ -27,6 +28,11 @@ const (
 	Resolver = "127.0.0.53" // where the guest answers DNS
 	UID      = 65532
 )
+
+// Aliases holds the addresses that the guest gives to names. They exist only
+// inside a container. The range is public, so a server that refuses private
+// addresses accepts them, and is of a military network that serves no one's API.
+var Aliases = netip.MustParsePrefix("30.255.0.0/16")
 
 // A Kind is what a stream is for.
 type Kind string
@@ -51,6 +57,13 @@ type Hello struct {
 type Launch struct {
 	Args, Env []string
 	Dir       string
+	Listed    []Listed
+}
+
+// Listed is an IP address that the program may dial with no lookup.
+type Listed struct {
+	Address netip.Addr
+	Ports   Ports
 }
 
 // Launched says that the program runs, or why it does not.

@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -12,11 +11,12 @@ import (
 )
 
 func testConfinement(t *testing.T, r rig) {
-	t.Run("the probe passes", func(t *testing.T) {
-		var log strings.Builder
-		probe := sandbox.Program{Args: []string{sandbox.GuestPath, "probe"}, Stderr: &log}
-		if err := sandbox.Run(t.Context(), r.engine, r.policy, probe, nil, nil); err != nil {
-			t.Error(err, log.String())
+	t.Run("the probe passes and leaves no image", func(t *testing.T) {
+		before, err := r.engine.Images(t.Context())
+		must(t, err)
+		must(t, sandbox.Probe(t.Context(), r.engine))
+		if after, err := r.engine.Images(t.Context()); err != nil || len(after) != len(before) {
+			t.Errorf("the images were %v and are %v, error %v", before, after, err)
 		}
 	})
 	t.Run("the root is read-only", func(t *testing.T) { r.fails(t, "read-only", "write", "/open/file", "1") })

@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"testing/iotest"
 
@@ -34,6 +36,7 @@ func testVolumes(t *testing.T, r rig) {
 	with("one", true).fails(t, "read-only", "write", "file", "1")
 	with("two", false).fails(t, "no such file", "read", "file")
 
+	with("one", false).prints(t, "", "lock", "closed") // which must not stop its removal
 	box := with("one", true).start(t, "sleep")
 	wantError(t, r.engine.RemoveVolume(t.Context(), "one"), sandbox.ErrInUse)
 	wantError(t, r.engine.RemoveImage(t.Context(), SubjectImage), sandbox.ErrInUse)
@@ -46,6 +49,28 @@ func testVolumes(t *testing.T, r rig) {
 	}
 	wantListed(t, r.engine.Volumes, "one", false)
 	wantListed(t, r.engine.Volumes, "two", true)
+}
+
+func testSpace(t *testing.T, r rig) {
+	free, total, err := r.engine.Space(t.Context())
+	if err != nil || free <= 0 || free >= total {
+		t.Errorf("%d of %d bytes are free, error %v", free, total, err)
+	}
+
+	const written = 1 << 20
+	r.policy.Mounts = []sandbox.Mount{{Volume: "measured", Path: sandbox.Workspace}}
+	r.program.Dir = sandbox.Workspace
+	r.prints(t, "", "write", "file", strconv.Itoa(written))
+	r.prints(t, "", "link", "file")
+	size, err := sandbox.VolumeSize(t.Context(), r.engine, SubjectImage, "measured")
+	if err != nil || size < written || size >= 2*written {
+		t.Errorf("a file of %d bytes and its links measure %d, error %v", written, size, err)
+	}
+	r.prints(t, "", "lock", "closed")
+	size, err = sandbox.VolumeSize(t.Context(), r.engine, SubjectImage, "measured")
+	if err == nil || !strings.Contains(err.Error(), "closed") || size < written {
+		t.Errorf("with a folder that cannot be read, it measures %d, error %v", size, err)
+	}
 }
 
 func testImages(t *testing.T, r rig) {

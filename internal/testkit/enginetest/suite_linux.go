@@ -45,6 +45,7 @@ func Suite(t *testing.T, engine sandbox.Engine) {
 		"limits":      testLimits,
 		"network":     testNetwork,
 		"volumes":     testVolumes,
+		"space":       testSpace,
 		"images":      testImages,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -83,6 +83,20 @@ func act(action string, args []string) error {
 		}
 		defer listener.Close()
 		return send(args[1])
+	case "post":
+		return post(args[0])
+	case "public":
+		return public(args[0])
+	case "link":
+		return errors.Join(os.Link(args[0], args[0]+".hard"), os.Symlink("/bin/subject", args[0]+".soft"))
+	case "lock":
+		return errors.Join(os.Mkdir(args[0], 0o700), os.WriteFile(args[0]+"/file", nil, 0), os.Chmod(args[0], 0))
+	case "mode":
+		info, err := os.Stat(args[0])
+		if err == nil {
+			fmt.Print(info.Mode())
+		}
+		return err
 	case "hold":
 		return hold(args[0], number(args[1]))
 	case "many-names":

@@ -28,6 +28,26 @@ func send(address string) error {
 	return err
 }
 
+// post sends and does not wait for a reply.
+func post(address string) error {
+	conn, err := net.Dial("tcp", address)
+	if err == nil {
+		_, err = io.WriteString(conn, "hello")
+	}
+	return err
+}
+
+// public checks a name as servers that fetch pages do.
+func public(host string) error {
+	addresses, err := net.LookupIP(host)
+	for _, address := range addresses {
+		if !address.IsGlobalUnicast() || address.IsPrivate() {
+			return fmt.Errorf("%s is not public", address)
+		}
+	}
+	return err
+}
+
 // hold keeps n connections open, and prints how many were greeted.
 func hold(address string, n int) error {
 	remote, err := net.ResolveTCPAddr("tcp", address)
