@@ -72,6 +72,9 @@ type target struct {
 	host  string // canonical
 	port  uint16
 	exact bool // named by a rule with no wildcard
+	// referred says that an image registry chose the host. Like a wildcard's, its address must be
+	// public; like an exact host, it goes to a proxy by name.
+	referred bool
 }
 
 func (t target) refused(reason Reason) error {
@@ -86,11 +89,12 @@ func (d *Dialer) dial(ctx context.Context, to target) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	byName := to.exact || to.referred
 	addrs, err := d.resolve(ctx, to.host)
 	switch {
 	case err != nil && proxy == nil:
 		return nil, err
-	case err != nil && to.exact:
+	case err != nil && byName:
 		// Behind a proxy, often only the proxy can resolve outside names.
 		return d.tunnel(ctx, proxy, joinPort(to.host, to.port))
 	case err != nil:
@@ -99,7 +103,7 @@ func (d *Dialer) dial(ctx context.Context, to target) (net.Conn, error) {
 	if addrs, err = d.permitted(to, addrs); err != nil {
 		return nil, err
 	}
-	if proxy != nil && to.exact && !addrs[0].IsLoopback() {
+	if proxy != nil && byName && !addrs[0].IsLoopback() {
 		return d.tunnel(ctx, proxy, joinPort(to.host, to.port))
 	}
 	return firstToConnect(ctx, addrs, func(ctx context.Context, addr netip.Addr) (net.Conn, error) {

@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"iter"
 	"os/exec"
 	"path"
 	"slices"
 	"strings"
 )
-
-const bundlePath = "/etc/ssl/certs/ca-certificates.crt"
 
 // utilities are packed where the machine has them.
 var utilities = strings.Fields(`
@@ -25,17 +24,21 @@ var gitHelpers = strings.Fields(`
 	git-remote-http git-remote-https git-submodule git-bisect git-merge-octopus git-merge-one-file
 	git-sh-setup git-sh-i18n`)
 
-// addBase adds what every image has.
-func addBase(ctx context.Context, root *rootfs, bundle []byte) error {
-	root.env = []string{
-		"PATH=" + commandDir + ":/usr/bin:/bin",
-		"LANG=C.UTF-8",
-		"SSL_CERT_FILE=" + bundlePath,
-		"CURL_CA_BUNDLE=" + bundlePath,
-		"GIT_SSL_CAINFO=" + bundlePath,
-		"NODE_EXTRA_CA_CERTS=" + bundlePath,
+// findBase gives the machine's shell and utilities, if git is among them.
+func findBase(context.Context) iter.Seq[installation] {
+	return func(yield func(installation) bool) {
+		found := installation{program: "/bin/sh", add: func(context.Context, *rootfs) error { return nil }}
+		if _, ok := findUtility("git"); !ok {
+			found.fault = errors.New("git is not installed")
+		}
+		yield(found)
 	}
-	root.put(bundlePath, entry{content: append([]byte{}, bundle...)})
+}
+
+// addBase adds what every packed image has.
+func addBase(ctx context.Context, root *rootfs, bundle []byte) error {
+	root.env = trusting(systemBundles[0], []string{"PATH=" + commandDir + ":/usr/bin:/bin", "LANG=C.UTF-8"})
+	root.put(systemBundles[0], entry{content: append([]byte{}, bundle...)})
 
 	// Scripts name these two by path.
 	for _, program := range []string{"/bin/sh", "/usr/bin/env"} {

@@ -2,24 +2,23 @@ package images
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"os/exec"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
-	"strings"
 )
 
-// ErrNoNode says that the machine lacks Node or npm.
-var ErrNoNode = errors.New("node and npm are not both on the dock's PATH: install Node.js with npm (https://nodejs.org), and start the dock with them on its PATH")
-
-var nodeRecipe = recipe{
-	name:  "node",
-	title: "Node and npm",
-	add:   addNode,
-	probe: `node -e 'fetch.name; new Intl.Collator; require("tls").createSecureContext()'; npm --version`,
+var nodeSearch = search{
+	commands: []string{"node", "nodejs"},
+	layouts: []string{
+		"$NVM_DIR/versions/node/*/bin", "$HOME/.nvm/versions/node/*/bin", "$HOME/.config/nvm/versions/node/*/bin",
+		"$HOME/.local/share/fnm/node-versions/*/installation/bin", "$HOME/.volta/tools/image/node/*/bin",
+		"$HOME/.nodenv/versions/*/bin", "$HOME/.asdf/installs/nodejs/*/bin", "$HOME/.local/share/mise/installs/node/*/bin",
+	},
+	others:   regexp.MustCompile(`^node(-?\d+)?$`),
+	describe: describeNode,
 }
 
 // nodeFacts is what Node says of itself, which holds behind any version manager's shim.
@@ -29,33 +28,27 @@ type nodeFacts struct {
 	Builtins []string // parts of Node that a distribution keeps in files of their own
 }
 
-const describeNode = `JSON.stringify({
+const nodeQuestion = `JSON.stringify({
 	program: process.execPath,
 	version: process.versions.node,
 	builtins: (process.config.target_defaults.defines ?? []).flatMap(d => d.match(/^NODE_SHARED_BUILTIN_\w+=(\/.+)/)?.[1] ?? []),
 })`
 
-func addNode(ctx context.Context, root *rootfs) (string, error) {
-	if _, err := exec.LookPath("node"); err != nil {
-		return "", ErrNoNode
-	}
-	answer, err := ask(ctx, nil, "node", "-p", describeNode)
-	if err != nil {
-		return "", err
-	}
-	var node nodeFacts
-	if err := json.Unmarshal([]byte(answer), &node); err != nil {
-		return "", fmt.Errorf("read node's description of itself: %w", err)
-	}
+func describeNode(ctx context.Context, command string) (installation, error) {
+	node, err := askFacts[nodeFacts](ctx, command, "-p", nodeQuestion)
+	return installation{program: node.Program, version: node.Version, add: node.add}, err
+}
+
+func (node nodeFacts) add(ctx context.Context, root *rootfs) error {
 	if err := root.addCommand(ctx, "node", node.Program); err != nil {
-		return "", err
+		return err
 	}
 	for _, builtin := range node.Builtins {
-		if err := root.mirrorTree(path.Dir(builtin), isNpmConfig); err != nil {
-			return "", err
+		if err := root.mirrorTree(path.Dir(builtin), isRegistryConfig); err != nil {
+			return err
 		}
 	}
-	return node.Version, addNpm(root, node.Program)
+	return addNpm(root, node.Program)
 }
 
 func addNpm(root *rootfs, node string) error {
@@ -71,7 +64,7 @@ func addNpm(root *rootfs, node string) error {
 		tree = shared
 	}
 	manuals := []string{home + "/docs", home + "/man"}
-	if err := root.mirrorTree(tree, func(name string) bool { return isNpmConfig(name) || slices.Contains(manuals, name) }); err != nil {
+	if err := root.mirrorTree(tree, func(name string) bool { return isRegistryConfig(name) || slices.Contains(manuals, name) }); err != nil {
 		return err
 	}
 	root.put(commandDir+"/npm", entry{link: inImage(cli)})
@@ -79,9 +72,9 @@ func addNpm(root *rootfs, node string) error {
 	return nil
 }
 
-// findNpm gives npm's entry point: the one on the PATH, or if that is a shim, the one that came with node.
+// findNpm gives npm's entry point: the one that came with node, or else the one on the PATH.
 func findNpm(node string) (string, error) {
-	for _, candidate := range []string{"npm", path.Dir(node) + "/npm", path.Dir(node) + "/../lib/node_modules/npm/bin/npm-cli.js"} {
+	for _, candidate := range []string{path.Dir(node) + "/npm", path.Dir(node) + "/../lib/node_modules/npm/bin/npm-cli.js", "npm"} {
 		found, err := exec.LookPath(candidate)
 		if err != nil {
 			continue
@@ -90,10 +83,5 @@ func findNpm(node string) (string, error) {
 			return cli, nil
 		}
 	}
-	return "", ErrNoNode
-}
-
-// isNpmConfig picks the files that may hold a registry's credentials, and editors' copies of them.
-func isNpmConfig(name string) bool {
-	return strings.HasPrefix(strings.TrimLeft(path.Base(name), ".#"), "npmrc")
+	return "", errors.New("npm is not installed")
 }

@@ -11,6 +11,7 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"time"
 
 	"sleevedock/internal/printable"
 )
@@ -33,9 +34,22 @@ func (r *rootfs) addProgram(ctx context.Context, program string) error {
 	if err != nil {
 		return err
 	}
-	libraries, err := sharedLibraries(ctx, resolved)
+	loader, err := loaderOf(resolved)
+	if loader == "" {
+		return err
+	}
+	return r.addLibraries(ctx, loader, resolved)
+}
+
+// addLibraries asks a loader what it loads for a program or a module, and adds that.
+func (r *rootfs) addLibraries(ctx context.Context, loader, object string) error {
+	listing, err := ask(ctx, []string{}, loader, "--list", object)
 	if err != nil {
-		return fmt.Errorf("list the libraries of %s: %w", program, err)
+		return fmt.Errorf("list the libraries of %s: %w", object, err)
+	}
+	libraries := []string{loader}
+	for _, match := range loadedPath.FindAllStringSubmatch(listing, -1) {
+		libraries = append(libraries, match[1])
 	}
 	for _, library := range libraries {
 		if err := r.addLibrary(library); err != nil {
@@ -45,10 +59,11 @@ func (r *rootfs) addProgram(ctx context.Context, program string) error {
 	return nil
 }
 
-// libcCompanions are parts of glibc that it, or a native addon, loads at run time.
+// libcCompanions are what glibc loads at run time, and what addons and wheels expect of any Linux.
 var libcCompanions = []string{
 	"libnss_dns.so.2", "libnss_files.so.2", "libresolv.so.2",
 	"libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1", "libutil.so.1",
+	"libgcc_s.so.1", "libstdc++.so.6", "libz.so.1",
 }
 
 func (r *rootfs) addLibrary(library string) error {
@@ -67,23 +82,7 @@ func (r *rootfs) addLibrary(library string) error {
 
 var loadedPath = regexp.MustCompile(`(?m)(?:^\s*|=> )(/.*) \(0x[0-9a-f]+\)$`)
 
-// sharedLibraries asks a program's own loader what it loads. A script or a static program has none.
-func sharedLibraries(ctx context.Context, program string) ([]string, error) {
-	loader, err := loaderOf(program)
-	if loader == "" {
-		return nil, err
-	}
-	listing, err := ask(ctx, []string{}, loader, "--list", program)
-	if err != nil {
-		return nil, err
-	}
-	libraries := []string{loader}
-	for _, match := range loadedPath.FindAllStringSubmatch(listing, -1) {
-		libraries = append(libraries, match[1])
-	}
-	return libraries, nil
-}
-
+// loaderOf gives "" for a script or a static program.
 func loaderOf(program string) (string, error) {
 	file, err := elf.Open(program)
 	if _, notELF := errors.AsType[*elf.FormatError](err); notELF {
@@ -102,11 +101,16 @@ func loaderOf(program string) (string, error) {
 	return "", nil
 }
 
+const askBudget = 30 * time.Second
+
 // ask runs one of the machine's programs for its output. A nil env is the dock's own.
 func ask(ctx context.Context, env []string, program string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, askBudget)
+	defer cancel()
 	var stderr strings.Builder
 	command := exec.CommandContext(ctx, program, args...)
 	command.Env, command.Dir, command.Stderr = env, "/", &stderr
+	command.WaitDelay = time.Second // a shim's child may outlive it, holding its output open
 	output, err := command.Output()
 	if err != nil {
 		return "", fmt.Errorf("%s: %w: %s", program, err, printable.Line(stderr.String()))

@@ -3,6 +3,8 @@ package images
 import (
 	"archive/tar"
 	"bufio"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"io/fs"
@@ -135,6 +137,28 @@ func (r *rootfs) mirrorTree(dir string, skip func(path string) bool) error {
 		return nil
 	}
 	return visit(dir)
+}
+
+// fingerprint changes when any file in the plan does. Python's caches do not count: they appear
+// whenever the machine runs it.
+func (r *rootfs) fingerprint() (string, error) {
+	sum := sha256.New()
+	fmt.Fprintf(sum, "%q\n", r.env)
+	for _, name := range slices.Sorted(maps.Keys(r.entries)) {
+		if strings.Contains(name, "/__pycache__") {
+			continue
+		}
+		e := r.entries[name]
+		fmt.Fprintf(sum, "%q %q %x\n", name, e.link, e.content)
+		if e.source != "" {
+			info, err := os.Stat(e.source)
+			if err != nil {
+				return "", err
+			}
+			fmt.Fprintln(sum, info.Size(), info.Mode(), info.ModTime().UnixNano())
+		}
+	}
+	return hex.EncodeToString(sum.Sum(nil)), nil
 }
 
 // writeTar writes the image. Everything in it is root's and readable by all, and nothing is setuid.

@@ -84,6 +84,25 @@ func (l *Ledger[T]) Records() map[string]T {
 	return maps.Clone(l.records)
 }
 
+// Get gives the record under key, if there is one.
+func (l *Ledger[T]) Get(key string) (T, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	record, ok := l.records[key]
+	return record, ok
+}
+
+// Put stores a record under key, in place of any that is there.
+func (l *Ledger[T]) Put(key string, record T) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.write(key, record); err != nil {
+		return err
+	}
+	l.records[key] = record
+	return nil
+}
+
 // Forget removes a record, so that its work is done again when it is next needed.
 func (l *Ledger[T]) Forget(key string) error {
 	l.mu.Lock()
