@@ -1,0 +1,169 @@
+package docker
+
+import (
+	"archive/tar"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/image"
+
+	"sleevedock/sandbox"
+)
+
+// imageRef hashes the id, since not every one is a valid tag. The host keeps
+// the name from ever meaning an image in a public registry.
+func (e *Engine) imageRef(id string) string {
+	sum := sha256.Sum256([]byte(id))
+	return fmt.Sprintf("localhost/dock-%s:%x", e.dock, sum[:16])
+}
+
+// ImportImage implements [sandbox.Engine]. The image has no configuration but
+// its labels, so it brings no volume, variable or health check to a container.
+func (e *Engine) ImportImage(ctx context.Context, id string, rootfs io.Reader) error {
+	if err := sandbox.CheckName(id); err != nil {
+		return err
+	}
+	if err := e.importImage(ctx, id, rootfs); err != nil {
+		return fmt.Errorf("importing image %s: %w", id, err)
+	}
+	return nil
+}
+
+func (e *Engine) importImage(ctx context.Context, id string, rootfs io.Reader) error {
+	defer e.busy.lock(e.imageRef(id))()
+	if _, err := e.client.ImageInspect(ctx, e.imageRef(id)); err == nil {
+		_, err = io.Copy(io.Discard, rootfs) // lets a writer finish
+		return err
+	} else if !errdefs.IsNotFound(err) {
+		return err
+	}
+	// A request whose body breaks off stores nothing.
+	body, feed := io.Pipe()
+	sent := make(chan error)
+	go func() {
+		err := e.upload(ctx, id, body)
+		body.CloseWithError(errStoppedReading)
+		sent <- err
+	}()
+	err := copyPlain(feed, rootfs)
+	feed.CloseWithError(err)
+	uploadErr := <-sent
+	if err == nil || errors.Is(err, errStoppedReading) {
+		return uploadErr
+	}
+	return err
+}
+
+var errStoppedReading = errors.New("the daemon stopped reading")
+
+func (e *Engine) upload(ctx context.Context, id string, rootfs io.Reader) error {
+	var options image.ImportOptions
+	for label, value := range e.labels(id) {
+		if value != "" {
+			options.Changes = append(options.Changes, "LABEL "+label+"="+value)
+		}
+	}
+	// Without its Close, which would hide why the reading stopped.
+	source := image.ImportSource{Source: io.NopCloser(rootfs), SourceName: "-"}
+	progress, err := e.client.ImageImport(ctx, source, e.imageRef(id), options)
+	if err != nil {
+		return err
+	}
+	defer progress.Close()
+	for messages := json.NewDecoder(progress); ; {
+		var message struct{ ErrorDetail struct{ Message string } }
+		if err := messages.Decode(&message); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		} else if message.ErrorDetail.Message != "" {
+			return errors.New(message.ErrorDetail.Message)
+		}
+	}
+}
+
+// copyPlain copies a tar, less its devices, set-id bits and extended attributes.
+func copyPlain(to io.Writer, rootfs io.Reader) error {
+	in, out := tar.NewReader(rootfs), tar.NewWriter(to)
+	for {
+		entry, err := in.Next()
+		if errors.Is(err, io.EOF) {
+			// Reading on lets a writer finish, or say that it failed.
+			if _, err := io.Copy(io.Discard, rootfs); err != nil {
+				return err
+			}
+			return out.Close()
+		} else if err != nil {
+			return err
+		}
+		plain := &tar.Header{
+			Typeflag: entry.Typeflag, Name: path.Join(".", entry.Name), Linkname: entry.Linkname,
+			Mode: entry.Mode & 0o777, Uid: mappable(entry.Uid), Gid: mappable(entry.Gid), ModTime: entry.ModTime,
+		}
+		if !filepath.IsLocal(plain.Name) {
+			return fmt.Errorf("%q: the name leads outside the image", entry.Name)
+		}
+		switch entry.Typeflag {
+		case tar.TypeReg, tar.TypeGNUSparse:
+			plain.Typeflag, plain.Size = tar.TypeReg, entry.Size
+		case tar.TypeDir, tar.TypeLink, tar.TypeSymlink:
+		default:
+			continue
+		}
+		if err := out.WriteHeader(plain); err != nil {
+			return err
+		}
+		if _, err := io.Copy(out, in); err != nil {
+			return err
+		}
+	}
+}
+
+// mappable keeps an owner within the ids that a rootless daemon has.
+func mappable(id int) int {
+	const nobody = 65534
+	return int(min(uint(id), nobody))
+}
+
+// Images implements [sandbox.Engine].
+func (e *Engine) Images(ctx context.Context) ([]string, error) {
+	list, err := e.client.ImageList(ctx, image.ListOptions{Filters: e.mine()})
+	var ids []string
+	for _, found := range list {
+		if id := found.Labels[nameLabel]; id != helperImage && slices.Contains(found.RepoTags, e.imageRef(id)) {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids, err
+}
+
+// RemoveImage implements [sandbox.Engine].
+func (e *Engine) RemoveImage(ctx context.Context, id string) error {
+	if err := sandbox.CheckName(id); err != nil {
+		return err
+	}
+	e.removeLeftovers(ctx)
+	defer e.busy.lock(e.imageRef(id))()
+	err := e.checkUnused(func(p sandbox.Policy) bool { return p.Image == id })
+	if err == nil {
+		err = e.removeImage(ctx, e.imageRef(id))
+	}
+	if err != nil {
+		return fmt.Errorf("removing %s: %w", id, err)
+	}
+	return nil
+}
+
+func (e *Engine) removeImage(ctx context.Context, ref string) error {
+	_, err := e.client.ImageRemove(ctx, ref, image.RemoveOptions{})
+	return removal(err)
+}

@@ -1,0 +1,122 @@
+package docker
+
+import (
+	"encoding/json"
+	"fmt"
+
+	api "github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
+	"github.com/moby/profiles/seccomp"
+	"github.com/opencontainers/runtime-spec/specs-go"
+
+	"sleevedock/sandbox"
+	"sleevedock/sandbox/wire"
+)
+
+// A spec is what the daemon is told of a container, and so all that it can show.
+type spec struct {
+	*api.Config
+	host *api.HostConfig
+}
+
+// confined is what every container starts from. It spells out each setting
+// that a daemon's own defaults could weaken.
+func (c *container) confined(image string, limits sandbox.Limits) spec {
+	e := c.engine
+	return spec{
+		&api.Config{
+			Image:           image,
+			Entrypoint:      []string{sandbox.GuestPath},
+			User:            fmt.Sprintf("%d:%[1]d", sandbox.UID),
+			WorkingDir:      "/",
+			Labels:          e.labels(""),
+			NetworkDisabled: true, // spares the daemon a network sandbox of its own
+			Healthcheck:     &api.HealthConfig{Test: []string{"NONE"}},
+			StopSignal:      "SIGKILL", // the guest drops SIGTERM, and would hold a daemon's shutdown up
+		},
+		&api.HostConfig{
+			ReadonlyRootfs: true,
+			CapDrop:        []string{"ALL"},
+			SecurityOpt:    []string{"no-new-privileges", "label=disable", "seccomp=" + e.seccomp},
+			NetworkMode:    "none",
+			IpcMode:        api.IPCModePrivate,
+			CgroupnsMode:   api.CgroupnsModePrivate,
+			Init:           new(false),
+			LogConfig:      api.LogConfig{Type: "none"},
+			RestartPolicy:  api.RestartPolicy{Name: api.RestartPolicyDisabled},
+			Resources:      e.resources(limits),
+			Mounts:         []mount.Mount{bind(c.path(guestFile), sandbox.GuestPath)},
+			MaskedPaths: []string{
+				"/proc/acpi", "/proc/asound", "/proc/interrupts", "/proc/kcore", "/proc/keys",
+				"/proc/latency_stats", "/proc/sched_debug", "/proc/scsi", "/proc/timer_list",
+				"/proc/timer_stats", "/sys/devices/virtual/powercap", "/sys/firmware", "/dev/mqueue",
+			},
+			ReadonlyPaths: []string{"/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger"},
+		},
+	}
+}
+
+// sandboxSpec is the container that a policy describes.
+func (c *container) sandboxSpec(policy sandbox.Policy) spec {
+	e := c.engine
+	s := c.confined(e.imageRef(policy.Image), policy.Limits)
+	s.Hostname = sandbox.Hostname
+	s.Labels = e.labels(policy.Name)
+	// The guest listens on 53, 80 and 443 with no capability.
+	s.host.Sysctls = map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"}
+	s.host.Tmpfs = map[string]string{}
+	for _, scratch := range policy.Limits.Scratch() {
+		s.host.Tmpfs[scratch.Path] = fmt.Sprintf("exec,nosuid,nodev,size=%d,uid=%d,gid=%[2]d", scratch.Size, sandbox.UID)
+	}
+	s.host.Mounts = append(s.host.Mounts, bind(c.path(socketFile), wire.Socket))
+	for name := range sandbox.EtcFiles() {
+		s.host.Mounts = append(s.host.Mounts, bind(e.path(name), "/etc/"+name))
+	}
+	for _, m := range policy.Mounts {
+		volume := e.volumeMount(m)
+		volume.VolumeOptions.NoCopy = true
+		s.host.Mounts = append(s.host.Mounts, volume)
+	}
+	return s
+}
+
+func bind(source, target string) mount.Mount {
+	return mount.Mount{Type: mount.TypeBind, Source: source, Target: target, ReadOnly: true}
+}
+
+func (e *Engine) volumeMount(m sandbox.Mount) mount.Mount {
+	return mount.Mount{
+		Type: mount.TypeVolume, Source: e.qualified(m.Volume), Target: m.Path, ReadOnly: m.ReadOnly,
+		VolumeOptions: &mount.VolumeOptions{Labels: e.labels(m.Volume)},
+	}
+}
+
+// resources leaves out the limits that [Engine.Shortfalls] reports, which some daemons refuse.
+func (e *Engine) resources(limits sandbox.Limits) api.Resources {
+	const period = 100_000 // microseconds
+
+	r := api.Resources{Ulimits: []*api.Ulimit{{Name: "core"}}} // a core file would hold keys
+	if e.info.MemoryLimit {
+		r.Memory = limits.Memory
+		if e.info.SwapLimit {
+			r.MemorySwap = limits.Memory // memory and swap together
+		}
+	}
+	if e.info.CPUCfsQuota {
+		r.CPUPeriod, r.CPUQuota = period, int64(min(limits.CPUs, float64(e.info.NCPU))*period)
+	}
+	if e.info.PidsLimit {
+		r.PidsLimit = new(int64(limits.Pids))
+	}
+	return r
+}
+
+func seccompProfile() (string, error) {
+	filter, err := seccomp.GetDefaultProfile(&specs.Spec{Process: &specs.Process{Capabilities: &specs.LinuxCapabilities{}}})
+	if err != nil {
+		return "", fmt.Errorf("the seccomp profile: %w", err)
+	}
+	filter.Architectures = nil // only the machine's own system calls
+	profile, err := json.Marshal(filter)
+	return string(profile), err
+}
