@@ -3,14 +3,10 @@ package oci
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path"
-	"runtime"
 	"strconv"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"sleevedock/sandbox"
 	"sleevedock/sandbox/wire"
@@ -26,12 +22,6 @@ const (
 	rootfsDir  = "rootfs" // where the two layers are mounted as one
 )
 
-// stage is where runc sees the bundle. Its first process in the container is
-// already an unprivileged user when it looks for the root filesystem, and could
-// not pass through the dock's private folders. Any folder would do that every
-// machine has, that anyone may enter, and that holds nothing runc or the dock needs.
-const stage = "/dev/pts"
-
 // volumeDir is where in a bundle the policy's i'th volume is mounted.
 func volumeDir(i int) string { return "volume" + strconv.Itoa(i) }
 
@@ -44,7 +34,7 @@ func (c *container) writeBundle(policy sandbox.Policy) error {
 	}
 	defer root.Close()
 	bundle := tree{root, c.engine.ids}
-	spec, err := newSpec(c.id, policy, c.engine.ids)
+	spec, err := newSpec(c.id, policy, c.engine.ids, c.engine.cgroups)
 	if err != nil {
 		return err
 	}
@@ -78,53 +68,4 @@ func (c *container) writeBundle(policy sandbox.Policy) error {
 		}
 	}
 	return errors.Join(os.Link(c.engine.path(guestFile), c.bundle(topDir, sandbox.GuestPath)), bundle.Chmod(".", 0o755))
-}
-
-// mountBundle moves the calling thread to a mount namespace of its own, in
-// which the bundle is at stage with its root filesystem and volumes mounted.
-func (c *container) mountBundle(policy sandbox.Policy) error {
-	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
-		return fmt.Errorf("making a mount namespace, which takes CAP_SYS_ADMIN: %w", err)
-	}
-	// The thread now has its own working folder too. Relative paths keep any
-	// comma or colon in the engine's path out of the overlay's options.
-	if err := unix.Chdir(c.engine.dir); err != nil {
-		return err
-	}
-	type mount struct {
-		source, target, kind string
-		flags                uintptr
-		options              string
-	}
-	bundle := path.Join(containersDir, c.id)
-	layers := "lowerdir=" + path.Join(bundle, topDir) + ":" + path.Join(imagesDir, policy.Image)
-	mounts := []mount{
-		{target: "/", flags: unix.MS_REC | unix.MS_SLAVE},
-		{"overlay", path.Join(bundle, rootfsDir), "overlay", unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV, layers},
-	}
-	for i, m := range policy.Mounts {
-		mounts = append(mounts, mount{source: path.Join(volumesDir, m.Volume), target: path.Join(bundle, volumeDir(i)), flags: unix.MS_BIND})
-	}
-	for _, m := range append(mounts, mount{source: bundle, target: stage, flags: unix.MS_BIND | unix.MS_REC}) {
-		if err := unix.Mount(m.source, m.target, m.kind, m.flags, m.options); err != nil {
-			return fmt.Errorf("mounting %s on %s: %w", m.source, m.target, err)
-		}
-	}
-	return nil
-}
-
-// onSpareThread runs f on a thread that ends with it, and so takes its namespaces along.
-func onSpareThread(f func() error) error {
-	result := make(chan error)
-	go func() {
-		runtime.LockOSThread()
-		if unix.Gettid() != unix.Getpid() {
-			result <- f()
-			return
-		}
-		// The main thread never ends. Holding it sends the next try elsewhere.
-		defer runtime.UnlockOSThread()
-		result <- onSpareThread(f)
-	}()
-	return <-result
 }

@@ -12,17 +12,13 @@ import (
 
 const cgroupRoot = "/sys/fs/cgroup"
 
-// swapIsCounted is false on cgroup v1 with swap accounting turned off.
-func swapIsCounted() bool {
-	_, v1 := os.Stat(cgroupRoot + "/memory/memory.limit_in_bytes")
-	_, swap := os.Stat(cgroupRoot + "/memory/memory.memsw.limit_in_bytes")
-	return v1 != nil || swap == nil
-}
-
 var someOOMKill = regexp.MustCompile(`(?m)^oom_kill [1-9]`)
 
 // OutOfMemory implements [sandbox.Container].
 func (c *container) OutOfMemory() bool {
+	if !c.engine.cgroups.memory {
+		return false
+	}
 	// No command of runc's gives the count of kills, or the cgroup that holds it.
 	var state struct {
 		Cgroups map[string]string `json:"cgroup_paths"`

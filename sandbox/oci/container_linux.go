@@ -47,11 +47,6 @@ func (c *container) start(policy sandbox.Policy) error {
 	if _, err := os.Stat(c.engine.path(imagesDir, policy.Image)); errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("image %s has not been imported", policy.Image)
 	}
-	for _, mount := range policy.Mounts {
-		if err := c.engine.ensureVolume(mount.Volume); err != nil {
-			return err
-		}
-	}
 	if err := os.Mkdir(c.bundle(), 0o700); err != nil {
 		return err
 	}
@@ -61,13 +56,7 @@ func (c *container) start(policy sandbox.Policy) error {
 	if err := c.listen(); err != nil {
 		return err
 	}
-	err := onSpareThread(func() error {
-		if err := c.mountBundle(policy); err != nil {
-			return err
-		}
-		return c.runDetached()
-	})
-	if err != nil {
+	if err := c.runDetached(policy); err != nil {
 		return err
 	}
 	return c.watchGuest()
@@ -89,13 +78,17 @@ func (c *container) listen() error {
 }
 
 // runDetached returns with the guest running and runc gone.
-func (c *container) runDetached() error {
+func (c *container) runDetached(policy sandbox.Policy) error {
 	// A file, not a pipe: the guest inherits it, and outlives runc.
 	log, err := os.Create(c.bundle(logFile))
 	if err != nil {
 		return err
 	}
 	defer log.Close()
+	// runc may give it to the container's user, and the dock must still read it.
+	if err := log.Chmod(0o644); err != nil {
+		return err
+	}
 	lock, err := c.lock()
 	if err != nil {
 		return err
@@ -109,10 +102,25 @@ func (c *container) runDetached() error {
 	runc := c.runc(ctx, "run", "--detach", "--no-new-keyring", "--bundle", stage, "--pid-file", c.bundle(pidFile))
 	runc.Stderr = log
 	runc.ExtraFiles = []*os.File{lock} // runc does not pass it on
-	if err := runc.Run(); err != nil {
+	if err := c.runMounted(runc, policy); err != nil {
 		return c.explain(fmt.Errorf("runc: %w", err))
 	}
 	return nil
+}
+
+// runMounted runs runc in a mount namespace that has the container's files.
+func (c *container) runMounted(runc *exec.Cmd, policy sandbox.Policy) error {
+	ids := c.engine.ids
+	files := layout{Dir: c.engine.dir, Container: c.id, Image: policy.Image, Mounts: policy.Mounts, Owner: ids.outer(sandbox.UID)}
+	if ids.rootless {
+		return ids.inNamespace(runc, chore{Mount: &files, Runc: runc.Args})
+	}
+	return onSpareThread(func() error {
+		if err := files.mount(); err != nil {
+			return err
+		}
+		return runc.Run()
+	})
 }
 
 // lock is held for as long as runc is starting the container, even if the dock dies.
@@ -129,7 +137,9 @@ func (c *container) lock() (*os.File, error) {
 }
 
 func (c *container) runc(ctx context.Context, args ...string) *exec.Cmd {
-	args = append([]string{"--root", c.engine.path(runcDir)}, args...)
+	// This flag only has runc put up with cgroups that it may not write.
+	lenient := c.engine.ids.rootless || !c.engine.cgroups.usable
+	args = append([]string{"--root", c.engine.path(runcDir), "--rootless", strconv.FormatBool(lenient)}, args...)
 	cmd := exec.CommandContext(ctx, c.engine.runc, append(args, c.id)...)
 	// Given systemd's NOTIFY_SOCKET or LISTEN_FDS, runc would hand them to the container.
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}

@@ -9,9 +9,10 @@
 //	volumes/NAME     a volume's files
 //	containers/ID    a bundle, with that container's socket
 //	runc             runc's state
-//	unfinished       what is being imported or removed
+//	unfinished       what is being imported
 //
-// It mounts nothing in the machine's mount namespace.
+// It mounts nothing in the machine's mount namespace, and needs no root:
+// [Diagnose] says what a machine lacks, and Shortfalls which limits do not hold.
 package oci
 
 import (
@@ -45,22 +46,32 @@ type Config struct {
 
 // An Engine is a [sandbox.Engine] on runc.
 type Engine struct {
-	dir  string
-	dock string
-	runc string
-	ids  idMap
+	dir     string
+	dock    string
+	runc    string
+	ids     idMap
+	cgroups cgroups
 
 	mu   sync.Mutex
 	live map[*container]sandbox.Policy
 }
 
 // New prepares the engine's folder. It starts and removes no container.
+// A process that is alone in a v2 cgroup is moved to one below it.
 func New(config Config) (*Engine, error) {
-	runc, err := exec.LookPath("runc")
-	if err != nil {
-		return nil, fmt.Errorf("the oci engine needs runc; install your system's runc package: %w", err)
+	ctx, cancel := context.WithTimeout(context.Background(), runcTimeout)
+	defer cancel()
+	ids, findings := prerequisites(ctx)
+	var faults []error
+	for _, f := range findings {
+		if f.Level == sandbox.Broken {
+			faults = append(faults, fmt.Errorf("the oci engine cannot run: %s: %s; %s", f.Name, f.Detail, f.Remedy))
+		}
 	}
-	ids, err := newIDMap()
+	if len(faults) > 0 {
+		return nil, errors.Join(faults...)
+	}
+	runc, err := exec.LookPath("runc")
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +79,7 @@ func New(config Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{dir: dir, dock: config.Dock, runc: runc, ids: ids, live: map[*container]sandbox.Policy{}}
+	e := &Engine{dir: dir, dock: config.Dock, runc: runc, ids: ids, cgroups: findCgroups(ids.rootless), live: map[*container]sandbox.Policy{}}
 	for _, name := range []string{imagesDir, volumesDir, containersDir, runcDir, unfinishedDir} {
 		if err := os.MkdirAll(e.path(name), 0o700); err != nil {
 			return nil, err
@@ -84,7 +95,7 @@ func New(config Config) (*Engine, error) {
 func (*Engine) Name() string { return "oci" }
 
 // Shortfalls implements [sandbox.Engine].
-func (*Engine) Shortfalls() []sandbox.Finding { return nil }
+func (e *Engine) Shortfalls() []sandbox.Finding { return e.cgroups.shortfalls() }
 
 func (e *Engine) path(names ...string) string {
 	return filepath.Join(e.dir, filepath.Join(names...))

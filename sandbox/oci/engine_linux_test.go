@@ -35,7 +35,7 @@ func newEngine(t *testing.T) (*oci.Engine, oci.Config) {
 	config := oci.Config{Dir: t.TempDir(), Dock: "test" + strings.ToLower(rand.Text()[:6]), Guest: enginetest.Guest(t)}
 	engine, err := oci.New(config)
 	must(t, err)
-	t.Cleanup(func() { must(t, engine.Sweep(context.Background())) })
+	t.Cleanup(func() { enginetest.Empty(t, engine) })
 	enginetest.ImportSubject(t, engine)
 	return engine, config
 }
@@ -68,17 +68,20 @@ func cgroups(dock string) (paths []string) {
 	return paths
 }
 
-func processes(dock string) (pids []string) {
-	for _, cgroup := range cgroups(dock) {
-		list, _ := os.ReadFile(cgroup + "/cgroup.procs")
-		pids = append(pids, strings.Fields(string(list))...)
+// processes lists those that have one of a dock's images mounted.
+func processes(config oci.Config) (pids []string) {
+	tables, _ := filepath.Glob("/proc/[0-9]*/mountinfo")
+	for _, table := range tables {
+		if mounts, _ := os.ReadFile(table); strings.Contains(string(mounts), "lowerdir=containers/dock-"+config.Dock+"-") {
+			pids = append(pids, filepath.Base(filepath.Dir(table)))
+		}
 	}
 	return pids
 }
 
 func wantNothingLeft(t *testing.T, config oci.Config) {
 	t.Helper()
-	left := cgroups(config.Dock)
+	left := append(cgroups(config.Dock), processes(config)...)
 	for _, dir := range []string{"containers", "runc", "unfinished"} {
 		files, err := filepath.Glob(filepath.Join(config.Dir, dir, "*"))
 		must(t, err)
@@ -96,7 +99,7 @@ func TestSeenFromTheMachine(t *testing.T) {
 	box := start(t, engine, sandbox.Program{Args: []string{"subject", "cat"}, Env: []string{"KEY=" + secret}})
 	wantEcho(t, box)
 
-	pids := processes(config.Dock)
+	pids := processes(config)
 	if len(pids) < 2 {
 		t.Fatalf("the container's processes are %v", pids)
 	}
@@ -109,7 +112,8 @@ func TestSeenFromTheMachine(t *testing.T) {
 		}
 		status, err := os.ReadFile("/proc/" + pid + "/status")
 		must(t, err)
-		if want := fmt.Sprintf("\nUid:\t%d\t", 0x7000_0000+sandbox.UID); !strings.Contains(string(status), want) {
+		_, ids, _ := strings.Cut(string(status), "\nUid:\t")
+		if uid, _ := strconv.Atoi(strings.Fields(ids)[0]); uid <= 65535 || uid == os.Getuid() {
 			t.Errorf("process %s is not mapped to an unprivileged id:\n%s", pid, status)
 		}
 	}
@@ -176,12 +180,12 @@ func TestKilledDock(t *testing.T) {
 		must(t, err)
 
 		// Sandboxes die with their dock, with no sweep.
-		for deadline := time.Now().Add(20 * time.Second); delay == 0 && len(processes(config.Dock)) > 0; time.Sleep(10 * time.Millisecond) {
+		for deadline := time.Now().Add(20 * time.Second); delay == 0 && len(processes(config)) > 0; time.Sleep(10 * time.Millisecond) {
 			if time.Now().After(deadline) {
-				t.Fatalf("still running: %v", processes(config.Dock))
+				t.Fatalf("still running: %v", processes(config))
 			}
 		}
-		if len(cgroups(config.Dock)) == 0 {
+		if bundles, _ := os.ReadDir(filepath.Join(config.Dir, "containers")); len(bundles) == 0 {
 			t.Fatal("there is nothing to sweep")
 		}
 		must(t, engine.Sweep(t.Context()))

@@ -3,7 +3,6 @@ package oci
 import (
 	"fmt"
 	"path"
-	"runtime"
 
 	"github.com/moby/profiles/seccomp"
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -13,7 +12,7 @@ import (
 )
 
 // newSpec is the whole of a container's confinement.
-func newSpec(id string, policy sandbox.Policy, ids idMap) (*specs.Spec, error) {
+func newSpec(id string, policy sandbox.Policy, ids idMap, cgroups cgroups) (*specs.Spec, error) {
 	spec := &specs.Spec{
 		Version:  "1.0.2",
 		Hostname: sandbox.Hostname,
@@ -36,9 +35,6 @@ func newSpec(id string, policy sandbox.Policy, ids idMap) (*specs.Spec, error) {
 			},
 			UIDMappings: ids.mappings(),
 			GIDMappings: ids.mappings(),
-			// One level, beside or under the dock's own, so no parent is left to remove.
-			CgroupsPath: id,
-			Resources:   resources(policy.Limits),
 			// The guest listens on 53, 80 and 443 with no capability.
 			Sysctl: map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"},
 			MaskedPaths: []string{
@@ -49,6 +45,7 @@ func newSpec(id string, policy sandbox.Policy, ids idMap) (*specs.Spec, error) {
 			ReadonlyPaths: []string{"/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger"},
 		},
 	}
+	cgroups.confine(spec, id, policy.Limits, ids.rootless)
 	if len(policy.Addresses) > 0 {
 		// This hook runs in the container's namespaces, before privileges are dropped.
 		hook := specs.Hook{Path: path.Join(stage, rootfsDir, sandbox.GuestPath), Args: []string{"dock-guest", "addresses"}}
@@ -68,15 +65,14 @@ func newSpec(id string, policy sandbox.Policy, ids idMap) (*specs.Spec, error) {
 	return spec, nil
 }
 
+var readOnly = []string{"ro", "nosuid", "nodev", "noexec"}
+
 func mounts(policy sandbox.Policy) []specs.Mount {
-	readOnly := []string{"ro", "nosuid", "nodev", "noexec"}
 	all := []specs.Mount{
 		{Destination: "/proc", Type: "proc", Source: "proc", Options: []string{"nosuid", "nodev", "noexec"}},
 		{Destination: "/dev", Type: "tmpfs", Source: "tmpfs", Options: []string{"nosuid", "noexec", "mode=755", "size=64k"}},
 		{Destination: "/dev/pts", Type: "devpts", Source: "devpts", Options: []string{"nosuid", "noexec", "newinstance", "ptmxmode=0666", "mode=0620", "max=64"}},
 		{Destination: "/sys", Type: "sysfs", Source: "sysfs", Options: readOnly},
-		// Node, Go and Java size their heaps and pools by the limits they read here.
-		{Destination: "/sys/fs/cgroup", Type: "cgroup", Source: "cgroup", Options: readOnly},
 		bind(socketFile, wire.Socket, "ro"),
 	}
 	for _, scratch := range policy.Limits.Scratch() {
@@ -96,20 +92,4 @@ func mounts(policy sandbox.Policy) []specs.Mount {
 
 func bind(inBundle, destination, access string) specs.Mount {
 	return specs.Mount{Destination: destination, Type: "bind", Source: path.Join(stage, inBundle), Options: []string{"bind", "nosuid", "nodev", access}}
-}
-
-func resources(limits sandbox.Limits) *specs.LinuxResources {
-	const period = 100_000 // microseconds
-	memory := &specs.LinuxMemory{Limit: &limits.Memory}
-	if swapIsCounted() {
-		memory.Swap = &limits.Memory // memory and swap together
-	} else {
-		memory.Swappiness = new(uint64(0))
-	}
-	return &specs.LinuxResources{
-		Devices: []specs.LinuxDeviceCgroup{{Allow: false, Access: "rwm"}}, // runc adds null, zero, random and the like
-		Memory:  memory,
-		CPU:     &specs.LinuxCPU{Period: new(uint64(period)), Quota: new(int64(min(limits.CPUs, float64(runtime.NumCPU())) * period))},
-		Pids:    &specs.LinuxPids{Limit: new(int64(limits.Pids))},
-	}
 }

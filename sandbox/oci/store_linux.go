@@ -2,13 +2,14 @@ package oci
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -42,8 +43,8 @@ func (e *Engine) ImportImage(ctx context.Context, id string, rootfs io.Reader) e
 func (e *Engine) Images(context.Context) ([]string, error) { return e.list(imagesDir) }
 
 // RemoveImage implements [sandbox.Engine].
-func (e *Engine) RemoveImage(_ context.Context, id string) error {
-	return e.remove(imagesDir, id, func(p sandbox.Policy) bool { return p.Image == id })
+func (e *Engine) RemoveImage(ctx context.Context, id string) error {
+	return e.remove(ctx, imagesDir, id, func(p sandbox.Policy) bool { return p.Image == id })
 }
 
 // Volumes implements [sandbox.Engine].
@@ -59,19 +60,9 @@ func (e *Engine) Space(context.Context) (free, total int64, err error) {
 }
 
 // RemoveVolume implements [sandbox.Engine].
-func (e *Engine) RemoveVolume(_ context.Context, name string) error {
-	return e.remove(volumesDir, name, func(p sandbox.Policy) bool {
+func (e *Engine) RemoveVolume(ctx context.Context, name string) error {
+	return e.remove(ctx, volumesDir, name, func(p sandbox.Policy) bool {
 		return slices.ContainsFunc(p.Mounts, func(m sandbox.Mount) bool { return m.Volume == name })
-	})
-}
-
-func (e *Engine) ensureVolume(name string) error {
-	path := e.path(volumesDir, name)
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return e.create(path, func(root *os.Root) error {
-		return errors.Join(root.Chmod(".", 0o755), e.ids.own(root, ".", sandbox.UID, sandbox.UID))
 	})
 }
 
@@ -91,7 +82,7 @@ func (e *Engine) create(path string, fill func(*os.Root) error) error {
 	if err := fill(root); err != nil {
 		return err
 	}
-	// A bare rename would replace an empty volume that is already mounted.
+	// A bare rename would replace an empty image that is already mounted.
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
@@ -100,32 +91,48 @@ func (e *Engine) create(path string, fill func(*os.Root) error) error {
 	return os.Rename(dir, path)
 }
 
+// trashPrefix starts the name of a folder that is being removed, as no valid name does.
+const trashPrefix = ".removing-"
+
 func (e *Engine) list(dir string) ([]string, error) {
 	entries, err := os.ReadDir(e.path(dir))
 	var names []string
 	for _, entry := range entries {
-		names = append(names, entry.Name())
+		if !strings.HasPrefix(entry.Name(), trashPrefix) {
+			names = append(names, entry.Name())
+		}
 	}
 	return names, err
 }
 
-// remove moves a folder away before it empties it, so that no half of one is ever listed.
-func (e *Engine) remove(dir, name string, uses func(sandbox.Policy) bool) error {
+// remove renames a folder before it empties it, so that no half of one is ever
+// listed. Only a folder's owner could move it to another parent.
+func (e *Engine) remove(ctx context.Context, dir, name string, uses func(sandbox.Policy) bool) error {
 	if err := sandbox.CheckName(name); err != nil {
 		return err
 	}
-	trash, err := os.MkdirTemp(e.path(unfinishedDir), "")
-	if err != nil {
-		return err
-	}
-	err = e.moveUnused(e.path(dir, name), filepath.Join(trash, name), uses)
+	trash := e.path(dir, trashPrefix+rand.Text())
+	err := e.moveUnused(e.path(dir, name), trash, uses)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
+		return nil
+	} else if err == nil {
+		err = e.ids.removeAll(context.WithoutCancel(ctx), trash)
 	}
-	if err := errors.Join(err, os.RemoveAll(trash)); err != nil {
+	if err != nil {
 		return fmt.Errorf("removing %s: %w", name, err)
 	}
 	return nil
+}
+
+// emptyTrash finishes the removals that were cut short.
+func (e *Engine) emptyTrash(ctx context.Context, dir string) error {
+	entries, err := os.ReadDir(e.path(dir))
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), trashPrefix) {
+			err = errors.Join(err, e.ids.removeAll(ctx, e.path(dir, entry.Name())))
+		}
+	}
+	return err
 }
 
 func (e *Engine) moveUnused(from, to string, uses func(sandbox.Policy) bool) error {

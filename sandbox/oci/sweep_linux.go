@@ -36,7 +36,7 @@ func (e *Engine) Sweep(ctx context.Context) error {
 			return c.delete()
 		})
 	}
-	failures := []error{deleting.Wait(), removeCgroups(ids)}
+	failures := []error{deleting.Wait(), removeCgroups(ids), e.emptyTrash(ctx, imagesDir), e.emptyTrash(ctx, volumesDir)}
 
 	unfinished, err := e.list(unfinishedDir)
 	for _, name := range unfinished {

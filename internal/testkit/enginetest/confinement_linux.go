@@ -32,11 +32,29 @@ func testConfinement(t *testing.T, r rig) {
 	t.Run("the user has a name", func(t *testing.T) { r.prints(t, sandbox.EtcFiles()["passwd"], "read", "/etc/passwd") })
 }
 
-// The subject forks and allocates only once it has seen the limit in its own cgroup.
+// lacks reports whether the engine says, with a cause and a remedy, that it cannot enforce limit.
+func (r rig) lacks(t *testing.T, limit string) bool {
+	for _, shortfall := range r.engine.Shortfalls() {
+		if shortfall.Name == limit {
+			if shortfall.Level != sandbox.Weak || shortfall.Detail == "" || shortfall.Remedy == "" {
+				t.Errorf("an incomplete shortfall: %+v", shortfall)
+			}
+			return true
+		}
+	}
+	return false
+}
+
+// A limit either holds or is a shortfall, and never both. The subject forks and
+// allocates only once it has seen the limit for itself.
 func testLimits(t *testing.T, r rig) {
 	const memory, pids = 64 << 20, 64
 	r.policy.Limits = sandbox.Limits{Memory: memory, CPUs: 0.5, Pids: pids}
 	t.Run("memory", func(t *testing.T) {
+		if r.lacks(t, sandbox.MemoryLimit) {
+			r.fails(t, "none of", "allocate", strconv.Itoa(memory))
+			return
+		}
 		_, stderr, err := r.run(t, "allocate", strconv.Itoa(memory))
 		t.Log(stderr)
 		wantExit(t, err, sandbox.ExitError{Code: 137, Signal: syscall.SIGKILL, OutOfMemory: true})
@@ -44,8 +62,8 @@ func testLimits(t *testing.T, r rig) {
 	t.Run("CPU", func(t *testing.T) {
 		v1, _, _ := r.run(t, "read", "/sys/fs/cgroup/cpu/cpu.cfs_quota_us")
 		v2, _, _ := r.run(t, "read", "/sys/fs/cgroup/cpu.max")
-		if v1 != "50000\n" && v2 != "50000 100000\n" {
-			t.Errorf("the quota is %q", v1+v2)
+		if set := v1 == "50000\n" || v2 == "50000 100000\n"; set == r.lacks(t, sandbox.CPULimit) {
+			t.Errorf("the quota is %q, and the shortfalls are %v", v1+v2, r.engine.Shortfalls())
 		}
 	})
 	t.Run("the guest works at the process limit", func(t *testing.T) {

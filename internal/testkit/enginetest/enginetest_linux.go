@@ -40,17 +40,28 @@ func OCI(t testing.TB) sandbox.Engine {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() {
-		if err := engine.Sweep(context.Background()); err != nil {
-			t.Error(err)
-		}
-	})
+	t.Cleanup(func() { Empty(t, engine) })
 	return engine
+}
+
+// Empty sweeps an engine and removes its volumes, whose files are another user's.
+func Empty(t testing.TB, engine sandbox.Engine) {
+	t.Helper()
+	ctx := context.Background()
+	must(t, engine.Sweep(ctx))
+	volumes, err := engine.Volumes(ctx)
+	must(t, err)
+	for _, volume := range volumes {
+		must(t, engine.RemoveVolume(ctx, volume))
+	}
 }
 
 // build compiles a static program and returns its path in Go's build cache,
 // where test binaries share it and nobody has to remove it.
 func build(pkg string) (string, error) {
+	if dir := os.Getenv(programsVariable); dir != "" {
+		return filepath.Join(dir, filepath.Base(pkg)), nil
+	}
 	_, source, _, _ := runtime.Caller(0)
 	// A run that has to link names a temporary file; the next names the cache's copy.
 	for range 3 {

@@ -17,7 +17,7 @@ import (
 	"sleevedock/sandbox"
 )
 
-// A network has ports 80 and 443 on listed and on names that end in allowed.test,
+// A network has port 443 on listed, and 80 and 443 on names that end in allowed.test,
 // all served by one loopback listener, and lists ports for down.test that it cannot dial.
 type network struct{ address string }
 
@@ -59,6 +59,9 @@ func allowed(host string) bool {
 }
 
 func (network) Ports(host string) []uint16 {
+	if _, err := netip.ParseAddr(host); err == nil && allowed(host) {
+		return []uint16{443}
+	}
 	if allowed(host) || host == "down.test" {
 		return []uint16{80, 443}
 	}
@@ -102,7 +105,7 @@ func testNetwork(t *testing.T, r rig) {
 	t.Run("by name, with a half-close", func(t *testing.T) { r.prints(t, "> allowed.test:443 hello", "send", "Allowed.TEST:443") })
 	t.Run("by a listed address", func(t *testing.T) {
 		r.prints(t, "> 192.0.2.7:443 hello", "send", "192.0.2.7:443")
-		r.prints(t, "> 2001:db8::7:80 hello", "send", "[2001:db8::7]:80")
+		r.prints(t, "> 2001:db8::7:443 hello", "send", "[2001:db8::7]:443")
 		r.fails(t, "connection refused", "send", "192.0.2.7:8080")
 		r.fails(t, "unreachable", "send", "192.0.2.8:443")
 	})

@@ -90,6 +90,26 @@ func testImages(t *testing.T, r rig) {
 			t.Error("a removed image ran")
 		}
 	})
+	t.Run("an image made for another user", func(t *testing.T) {
+		must(t, r.engine.ImportImage(t.Context(), "foreign", archive(t, subjectEntry(t),
+			entry{tar.Header{Name: "./", Typeflag: tar.TypeDir, Mode: 0o700}, ""},
+			entry{tar.Header{Name: "root/", Typeflag: tar.TypeDir, Mode: 0o700}, ""},
+			entry{tar.Header{Name: "root/private", Mode: 0o600}, "text"},
+			entry{tar.Header{Name: "sealed/", Typeflag: tar.TypeDir, Mode: 0o500, Uid: 1 << 20}, ""},
+			entry{tar.Header{Name: "sealed/setuid", Mode: 0o6700, Uid: 1000}, "text"},
+			entry{tar.Header{Name: "hard", Typeflag: tar.TypeLink, Linkname: "/root/private", Mode: 0o600}, ""},
+			entry{tar.Header{Name: "var/root", Typeflag: tar.TypeSymlink, Linkname: "/root"}, ""},
+			entry{tar.Header{Name: "device", Typeflag: tar.TypeChar, Mode: 0o666, Devmajor: 1, Devminor: 3}, ""},
+		)))
+		r := r
+		r.policy.Image = "foreign"
+		for _, name := range []string{"/root/private", "/hard", "/var/root/private"} {
+			r.prints(t, "text", "read", name)
+		}
+		r.prints(t, "-rwxr-xr-x", "mode", "/sealed/setuid")
+		r.fails(t, "no such file", "mode", "/device")
+		must(t, r.engine.RemoveImage(t.Context(), "foreign"))
+	})
 	t.Run("a broken import leaves nothing", func(t *testing.T) {
 		broken := io.MultiReader(io.LimitReader(archive(t, file), 1024), iotest.ErrReader(io.ErrClosedPipe))
 		wantError(t, r.engine.ImportImage(t.Context(), "broken", broken), io.ErrClosedPipe)

@@ -24,15 +24,19 @@ var buildSubject = sync.OnceValues(func() (string, error) { return build("sleeve
 // mount points, and an /etc/resolv.conf that is a dangling link.
 func ImportSubject(t testing.TB, engine sandbox.Engine) {
 	t.Helper()
+	must(t, engine.ImportImage(t.Context(), SubjectImage, archive(t,
+		subjectEntry(t),
+		entry{tar.Header{Name: "open/", Typeflag: tar.TypeDir, Mode: 0o777}, ""},
+		entry{tar.Header{Name: "etc/resolv.conf", Typeflag: tar.TypeSymlink, Linkname: "/run/resolv.conf"}, ""},
+	)))
+}
+
+func subjectEntry(t testing.TB) entry {
 	path, err := buildSubject()
 	must(t, err)
 	program, err := os.ReadFile(path)
 	must(t, err)
-	must(t, engine.ImportImage(t.Context(), SubjectImage, archive(t,
-		entry{tar.Header{Name: "bin/subject", Mode: 0o755}, string(program)},
-		entry{tar.Header{Name: "open/", Typeflag: tar.TypeDir, Mode: 0o777}, ""},
-		entry{tar.Header{Name: "etc/resolv.conf", Typeflag: tar.TypeSymlink, Linkname: "/run/resolv.conf"}, ""},
-	)))
+	return entry{tar.Header{Name: "bin/subject", Mode: 0o755}, string(program)}
 }
 
 // Suite checks, with real containers, what every engine promises.

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // requireLimit fails unless one of the cgroup's files, for v1 or v2, holds limit.
@@ -35,7 +37,11 @@ func allocate(limit int) error {
 
 // crowd takes every process that the limit leaves, then has the guest work.
 func crowd(limit int, address string) error {
-	if err := requireLimit(limit, "pids/pids.max", "pids.max"); err != nil {
+	var rlimit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NPROC, &rlimit); err != nil {
+		return err
+	}
+	if err := requireLimit(limit, "pids/pids.max", "pids.max"); err != nil && rlimit.Max != uint64(limit) {
 		return err
 	}
 	// This program needs threads of its own to get through what follows.
