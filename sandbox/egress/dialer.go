@@ -21,7 +21,7 @@ const (
 
 // Config holds a dock's network settings. The zero Config uses the machine's.
 type Config struct {
-	Proxy   string // an http:// or https:// URL, which may hold credentials; default: HTTPS_PROXY
+	Proxy   string // an http:// or https:// URL, which may hold credentials; default: HTTPS_PROXY and HTTP_PROXY
 	NoProxy string // default: NO_PROXY
 	CAFile  string // PEM certificates to trust besides the machine's; default: NODE_EXTRA_CA_CERTS
 }
@@ -72,6 +72,7 @@ type target struct {
 	host  string // canonical
 	port  uint16
 	exact bool // named by a rule with no wildcard
+	plain bool // it speaks HTTP without TLS
 	// referred says that an image registry chose the host. Like a wildcard's, its address must be
 	// public; like an exact host, it goes to a proxy by name.
 	referred bool
@@ -85,7 +86,11 @@ func (d *Dialer) dial(ctx context.Context, to target) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 
-	proxy, err := d.proxyFor(&url.URL{Scheme: "https", Host: joinPort(to.host, to.port)})
+	scheme, throughProxy := "https", d.tunnel
+	if to.plain {
+		scheme, throughProxy = "http", d.forward
+	}
+	proxy, err := d.proxyFor(&url.URL{Scheme: scheme, Host: joinPort(to.host, to.port)})
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +101,7 @@ func (d *Dialer) dial(ctx context.Context, to target) (net.Conn, error) {
 		return nil, err
 	case err != nil && byName:
 		// Behind a proxy, often only the proxy can resolve outside names.
-		return d.tunnel(ctx, proxy, joinPort(to.host, to.port))
+		return throughProxy(ctx, proxy, joinPort(to.host, to.port))
 	case err != nil:
 		return nil, fmt.Errorf("%w; name %s in egress, and the proxy will resolve it", err, to.host)
 	}
@@ -104,7 +109,7 @@ func (d *Dialer) dial(ctx context.Context, to target) (net.Conn, error) {
 		return nil, err
 	}
 	if proxy != nil && byName && !addrs[0].IsLoopback() {
-		return d.tunnel(ctx, proxy, joinPort(to.host, to.port))
+		return throughProxy(ctx, proxy, joinPort(to.host, to.port))
 	}
 	return firstToConnect(ctx, addrs, func(ctx context.Context, addr netip.Addr) (net.Conn, error) {
 		address := netip.AddrPortFrom(addr, to.port).String()

@@ -22,7 +22,7 @@ import (
 // loopbackDialer resolves only the names given, and can connect only to loopback.
 func loopbackDialer(t *testing.T, config Config, names map[string]string) *Dialer {
 	t.Helper()
-	for _, name := range []string{"HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"} {
+	for _, name := range []string{"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy"} {
 		t.Setenv(name, "")
 	}
 	d, err := NewDialer(config)
@@ -90,9 +90,24 @@ func TestGate(t *testing.T) {
 		if err == nil {
 			conn.Close()
 		}
-		if reasonOf(err) != test.want || len(seen) != 1 || reasonOf(seen[0].Refused) != test.want {
+		if reasonOf(err) != test.want || len(seen) != 1 || reasonOf(seen[0].Refused) != test.want || seen[0].Contacted() != (err == nil) {
 			t.Errorf("rule %s, host %q: %v, seen %v; want %q", test.rule, test.host, err, seen, test.want)
 		}
+	}
+}
+
+func TestAttemptTellsRefusedFromFailed(t *testing.T) {
+	closed, port := serve(t, http.NotFound)
+	closed.Close()
+	d := loopbackDialer(t, Config{}, map[string]string{"db.test": "127.0.0.1", "www.test": "10.0.0.1"})
+	var seen Attempt
+	gate := d.Gate(allowlist(t, "*", joinPort("db.test", port)), func(a Attempt) { seen = a })
+	if _, err := gate.Dial(t.Context(), "db.test", port); err == nil || seen.Contacted() || seen.Refused != nil || seen.Line() != joinPort("db.test", port) {
+		t.Errorf("a closed port: %v, seen %+v", err, seen)
+	}
+	_, err := gate.Dial(t.Context(), "www.test", 443)
+	if !strings.HasSuffix(fmt.Sprint(err), `add "www.test" to egress`) || seen.Contacted() || seen.Failed != nil {
+		t.Errorf("a private address: %v, seen %+v", err, seen)
 	}
 }
 
@@ -215,10 +230,12 @@ func TestProxy(t *testing.T) {
 }
 
 func TestMachineProxyThatCannotBeUsedIsAnError(t *testing.T) {
-	t.Setenv("HTTPS_PROXY", "socks5://me:hunter2@127.0.0.1:1")
 	t.Setenv("https_proxy", "")
-	if _, err := NewDialer(Config{}); err == nil || strings.Contains(err.Error(), "hunter2") {
-		t.Errorf("NewDialer: %v", err)
+	for _, proxy := range []string{"socks5://me:hunter2@127.0.0.1:1", "http://me:12/hunter2@127.0.0.1:1", "me:12#hunter2@127.0.0.1:1"} {
+		t.Setenv("HTTPS_PROXY", proxy)
+		if _, err := NewDialer(Config{}); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: %v", proxy, err)
+		}
 	}
 }
 

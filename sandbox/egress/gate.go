@@ -16,6 +16,12 @@ type Attempt struct {
 	Failed  error  // why an allowed destination could not be reached
 }
 
+// Contacted reports whether a connection was made.
+func (a Attempt) Contacted() bool { return a.Refused == nil && a.Failed == nil }
+
+// Line gives the egress line that names the destination exactly.
+func (a Attempt) Line() string { return exactLine(a.Host, a.Port) }
+
 // A Gate is one sandbox's way out: it is a sandbox.Network.
 type Gate struct {
 	dialer *Dialer
@@ -68,7 +74,7 @@ func (g *Gate) Dial(ctx context.Context, host string, port uint16) (conn net.Con
 	case !slices.Contains(g.allow.ports(host), port):
 		err = &RefusedError{Host: host, Port: port, Reason: NotListed}
 	default:
-		conn, err = g.dialer.dial(ctx, target{host: host, port: port, exact: g.allow.namesExactly(host, port)})
+		conn, err = g.dialer.dial(ctx, target{host: host, port: port, exact: g.allow.namesExactly(host, port), plain: port == 80})
 	}
 	if _, refused := errors.AsType[*RefusedError](err); refused {
 		g.seen(Attempt{Host: host, Port: port, Refused: err})

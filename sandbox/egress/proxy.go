@@ -21,22 +21,36 @@ const maxProxyReply = 64 << 10
 
 func proxySettings(config Config) (func(*url.URL) (*url.URL, error), error) {
 	machine := httpproxy.FromEnvironment()
-	proxy := cmp.Or(config.Proxy, machine.HTTPSProxy)
-	if proxy != "" {
-		if !strings.Contains(proxy, "://") {
-			proxy = "http://" + proxy
-		}
-		// httpproxy ignores a setting that it cannot read, which would send traffic around the proxy.
-		if u, err := url.Parse(proxy); err != nil || u.Hostname() == "" || defaultPorts[u.Scheme] == "" {
-			return nil, errors.New("the outbound proxy (HTTPS_PROXY) is not an http:// or https:// URL")
-		}
+	secure, err := checkProxy(cmp.Or(config.Proxy, machine.HTTPSProxy), "HTTPS_PROXY")
+	if err != nil {
+		return nil, err
 	}
-	settings := httpproxy.Config{HTTPSProxy: proxy, NoProxy: cmp.Or(config.NoProxy, machine.NoProxy) + "," + MachineHost}
+	plain, err := checkProxy(cmp.Or(config.Proxy, machine.HTTPProxy), "HTTP_PROXY")
+	if err != nil {
+		return nil, err
+	}
+	settings := httpproxy.Config{HTTPSProxy: secure, HTTPProxy: plain, NoProxy: cmp.Or(config.NoProxy, machine.NoProxy) + "," + MachineHost}
 	return settings.ProxyFunc(), nil
 }
 
-// tunnel connects to destination through a proxy. The proxy's credentials go no further than the proxy.
-func (d *Dialer) tunnel(ctx context.Context, proxy *url.URL, destination string) (net.Conn, error) {
+// checkProxy gives a setting as a URL. httpproxy ignores one that it cannot read, which would send
+// traffic around the proxy, and takes a password with a / in it for a host, which errors would show.
+func checkProxy(proxy, variable string) (string, error) {
+	if proxy = strings.TrimSpace(proxy); proxy == "" {
+		return "", nil
+	}
+	if !strings.Contains(proxy, "://") {
+		proxy = "http://" + proxy
+	}
+	u, err := url.Parse(proxy)
+	if err != nil || u.Hostname() == "" || defaultPorts[u.Scheme] == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+		return "", fmt.Errorf("the outbound proxy (proxy in config.yaml, or %s) is not an http:// or https:// URL: "+
+			"write http://USER:PASSWORD@HOST:PORT, with any / ? # or %% in the password percent-encoded", variable)
+	}
+	return proxy, nil
+}
+
+func (d *Dialer) dialProxy(ctx context.Context, proxy *url.URL, destination string) (net.Conn, error) {
 	dial := d.connect
 	if proxy.Scheme == "https" {
 		dial = (&tls.Dialer{Config: &tls.Config{RootCAs: d.roots()}}).DialContext
@@ -44,6 +58,23 @@ func (d *Dialer) tunnel(ctx context.Context, proxy *url.URL, destination string)
 	conn, err := dial(ctx, "tcp", hostPortOf(proxy))
 	if err != nil {
 		return nil, fmt.Errorf("reach %s through the proxy: %w", destination, err)
+	}
+	return conn, nil
+}
+
+// authorize adds the proxy's credentials, which go no further than the proxy.
+func authorize(request *http.Request, user *url.Userinfo) {
+	if user != nil {
+		password, _ := user.Password()
+		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+	}
+}
+
+// tunnel connects to destination through a proxy.
+func (d *Dialer) tunnel(ctx context.Context, proxy *url.URL, destination string) (net.Conn, error) {
+	conn, err := d.dialProxy(ctx, proxy, destination)
+	if err != nil {
+		return nil, err
 	}
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	err = requestTunnel(conn, proxy.User, destination)
@@ -59,17 +90,14 @@ func (d *Dialer) tunnel(ctx context.Context, proxy *url.URL, destination string)
 
 func requestTunnel(conn net.Conn, user *url.Userinfo, destination string) error {
 	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: destination}, Host: destination, Header: http.Header{}}
-	if user != nil {
-		password, _ := user.Password()
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
-	}
+	authorize(request, user)
 	if err := request.Write(conn); err != nil {
 		return err
 	}
 	reply, err := http.ReadResponse(bufio.NewReader(byteAtATime{io.LimitReader(conn, maxProxyReply)}), request)
 	switch {
-	case err != nil:
-		return err
+	case err != nil: // it would quote the reply, which may quote the credentials
+		return errors.New("it gave no HTTP answer: check the proxy's URL")
 	case reply.StatusCode == http.StatusProxyAuthRequired:
 		return errors.New("it wants credentials: put a valid user and password in the proxy's URL")
 	case reply.StatusCode/100 != 2:

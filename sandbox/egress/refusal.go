@@ -27,14 +27,17 @@ type RefusedError struct {
 
 // Line gives the egress line that would allow the destination, or "" if none would.
 func (e *RefusedError) Line() string {
-	switch {
-	case e.Reason != NotListed && e.Reason != PrivateAddress:
+	if e.Reason != NotListed && e.Reason != PrivateAddress {
 		return ""
-	case slices.Contains(webPorts, e.Port):
-		return e.Host
-	default:
-		return e.destination()
 	}
+	return exactLine(e.Host, e.Port)
+}
+
+func exactLine(host string, port uint16) string {
+	if slices.Contains(webPorts, port) {
+		return host
+	}
+	return Rule{host: host, port: port}.String()
 }
 
 func (e *RefusedError) destination() string {

@@ -20,7 +20,6 @@ var defaultPorts = map[string]string{"http": "80", "https": "443"}
 // Transport gives an HTTP transport that reaches the scheme, host and port of origin, at a private
 // address too, and refuses every other, so a redirect cannot carry a key elsewhere.
 func (d *Dialer) Transport(origin *url.URL) *http.Transport {
-	scheme := origin.Scheme
 	own, valid := targetOf(origin)
 	return &http.Transport{
 		// Proxy is the only hook that sees every request. The real proxy is the dialer's business.
@@ -29,7 +28,7 @@ func (d *Dialer) Transport(origin *url.URL) *http.Transport {
 			switch {
 			case !ok || !valid:
 				return nil, &RefusedError{Reason: InvalidHost}
-			case to != own || request.URL.Scheme != scheme:
+			case to != own || request.URL.Scheme != origin.Scheme:
 				return nil, to.refused(OtherOrigin)
 			}
 			return nil, nil
@@ -50,7 +49,7 @@ func (d *Dialer) Transport(origin *url.URL) *http.Transport {
 func targetOf(u *url.URL) (target, bool) {
 	host, ok := canonicalHost(u.Hostname())
 	port, err := strconv.ParseUint(portOf(u), 10, 16)
-	return target{host: host, port: uint16(port), exact: true}, ok && err == nil
+	return target{host: host, port: uint16(port), exact: true, plain: u.Scheme == "http"}, ok && err == nil
 }
 
 func portOf(u *url.URL) string { return cmp.Or(u.Port(), defaultPorts[u.Scheme]) }

@@ -19,6 +19,7 @@ const (
 	pulledBundle  = "/.dock-ca.crt"
 	maxBundleSize = 4 << 20
 	maxImageSize  = 16 << 30
+	diskReserve   = 1 << 30 // left for the dock's state and the workspaces
 	entryCost     = 4 << 10 // what even an empty file takes of a disk
 )
 
@@ -29,8 +30,9 @@ const (
 type flattening struct {
 	roots   []byte   // the dock's CA roots
 	bundles []string // where the image keeps its own; the dock's are added to each
-	room    int64    // bytes that the image may yet take
+	limit   int64    // bytes that the image may take
 
+	size     int64
 	archive  *tar.Writer
 	ownRoots []byte
 	files    map[string]bool
@@ -78,8 +80,9 @@ func (f *flattening) add(original *tar.Header, content io.Reader) error {
 	if name == "/" || name == pulledBundle {
 		return nil
 	}
-	if f.room -= entryCost; original.Size > f.room {
-		return fmt.Errorf("it unpacks to more than %d GiB: use a smaller image", maxImageSize>>30)
+	if f.size += entryCost; original.Size > f.limit-f.size {
+		return fmt.Errorf("it unpacks to more than the %d MiB that there is room for (%d GiB at most): use a smaller image, or free disk space, as `dock prune` does",
+			f.limit>>20, maxImageSize>>30)
 	}
 	header := &tar.Header{Typeflag: original.Typeflag, Name: name[1:], ModTime: original.ModTime, Mode: 0o644}
 	if original.Mode&0o111 != 0 || original.Typeflag == tar.TypeDir {
@@ -101,7 +104,7 @@ func (f *flattening) add(original *tar.Header, content io.Reader) error {
 
 func (f *flattening) addFile(header *tar.Header, content io.Reader) error {
 	f.files[header.Name] = true
-	f.room -= header.Size
+	f.size += header.Size
 	if slices.Contains(f.bundles, "/"+header.Name) && header.Size <= maxBundleSize {
 		own, err := io.ReadAll(content)
 		if err != nil {

@@ -110,7 +110,11 @@ func (l *Library) download(ctx context.Context, kind Kind, id string, ref name.D
 		Runtime: Runtime{Image: id, Env: trusting(pulledBundle, env)},
 		Digest:  ref.DigestStr(), Dir: cmp.Or(config.WorkingDir, "/"), Entrypoint: config.Entrypoint, Cmd: config.Cmd,
 	}
-	flat := flattening{roots: l.dialer.CABundle(), bundles: bundlesOf(env), room: maxImageSize}
+	free, _, err := l.engine.Space(ctx)
+	if err != nil {
+		return image{}, err
+	}
+	flat := flattening{roots: l.dialer.CABundle(), bundles: bundlesOf(env), limit: max(0, min(maxImageSize, free-diskReserve))}
 	stored, err := l.store(r.ctx, kind, made, func(w io.Writer) error { return flat.write(w, source) })
 	return stored, r.explain(err)
 }

@@ -3,6 +3,7 @@ package images
 import (
 	"archive/tar"
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"testing"
 
 	"sleevedock/internal/testkit/registrytest"
+	"sleevedock/sandbox"
 )
 
 // shellImage has the machine's sh, ls and cat, and these files.
@@ -180,6 +182,22 @@ func TestFailedPullNamesTheCauseAndLeavesNothing(t *testing.T) {
 		_, err := library.Pull(t.Context(), ref, false, nil)
 		wantError(t, err, ref, cause)
 	}
+	wantImages(t, d.engine)
+}
+
+// A crampedEngine has a disk with one MiB to spare.
+type crampedEngine struct{ sandbox.Engine }
+
+func (crampedEngine) Space(context.Context) (free, total int64, err error) {
+	return diskReserve + 1<<20, 2 * diskReserve, nil
+}
+
+func TestPullDoesNotFillTheDisk(t *testing.T) {
+	d := newDock(t)
+	d.engine = crampedEngine{d.engine}
+	ref, _ := d.registry.Push(t, "large:1", registrytest.Image{Files: map[string][]byte{"/large": make([]byte, 2<<20)}})
+	_, err := d.open(t).Pull(t.Context(), ref, false, nil)
+	wantError(t, err, "more than the 1 MiB")
 	wantImages(t, d.engine)
 }
 

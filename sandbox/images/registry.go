@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"sleevedock/internal/printable"
+	"sleevedock/sandbox/egress"
 )
 
 const (
@@ -129,7 +130,10 @@ func (r *registry) explain(err error) error {
 	}
 	host := registryOf(r.ref)
 	answer, answered := errors.AsType[*transport.Error](err)
+	refusal, refused := errors.AsType[*egress.RefusedError](err)
 	switch {
+	case refused && refusal.Reason == egress.PrivateAddress:
+		return fmt.Errorf("%s, a public registry, refers to %s, which has a private address: pull from a registry that serves its own images", host, refusal.Host)
 	case !answered:
 		return errors.New(printable.Line(err.Error()))
 	case answer.StatusCode == http.StatusUnauthorized, answer.StatusCode == http.StatusForbidden:
