@@ -45,10 +45,17 @@ func (p Program) check() error {
 	return nil
 }
 
+// A channel is a stream, or the pipe that took its place.
+type channel interface {
+	io.ReadWriteCloser
+	SetReadDeadline(time.Time) error
+	SetWriteDeadline(time.Time) error
+}
+
 // A Sandbox is a running program. It must be closed, even once it has ended.
 type Sandbox struct {
 	container                      Container
-	control, stdin, stdout, stderr Stream
+	control, stdin, stdout, stderr channel
 
 	tasks       sync.WaitGroup
 	stopNetwork context.CancelFunc
@@ -108,17 +115,10 @@ func start(ctx context.Context, engine Engine, policy Policy, program Program) (
 func (s *Sandbox) launch(program wire.Launch) (err error) {
 	for _, fixed := range []struct {
 		kind   wire.Kind
-		stream *Stream
+		stream *channel
 	}{{wire.Control, &s.control}, {wire.Stdin, &s.stdin}, {wire.Stdout, &s.stdout}, {wire.Stderr, &s.stderr}} {
-		if *fixed.stream, err = s.container.Accept(); err != nil {
+		if *fixed.stream, err = s.accept(fixed.kind); err != nil {
 			return err
-		}
-		hello, err := wire.Receive[wire.Hello](*fixed.stream, wire.MaxFromGuest)
-		if err != nil {
-			return fmt.Errorf("the guest's %s stream: %w", fixed.kind, err)
-		}
-		if hello.Kind != fixed.kind {
-			return fmt.Errorf("the guest did not open its %s stream: use the dock-guest that was built with this dock", fixed.kind)
 		}
 	}
 	if err := wire.Send(s.control, program); err != nil {
@@ -134,6 +134,29 @@ func (s *Sandbox) launch(program wire.Launch) (err error) {
 		return fmt.Errorf("running %q: %q", program.Args[0], launched.Error)
 	}
 	return nil
+}
+
+func (s *Sandbox) accept(kind wire.Kind) (channel, error) {
+	stream, err := s.container.Accept()
+	if err != nil {
+		return nil, err
+	}
+	hello, err := wire.Receive[wire.Hello](stream, wire.MaxFromGuest)
+	if err == nil && hello.Kind == kind && !hello.Pipe {
+		return stream, nil
+	}
+	defer stream.Close()
+	if err != nil {
+		return nil, fmt.Errorf("the guest's %s stream: %w", kind, err)
+	}
+	if hello.Kind != kind {
+		return nil, fmt.Errorf("the guest did not open its %s stream: use the dock-guest that was built with this dock", kind)
+	}
+	pipe, err := wire.ReceivePipe(stream)
+	if err != nil {
+		return nil, fmt.Errorf("the guest's %s stream: %w", kind, err)
+	}
+	return pipe, nil
 }
 
 // watch passes stderr on until the program has ended, and records how it did.
@@ -168,7 +191,7 @@ func (s *Sandbox) Write(p []byte) (int, error) { return s.stdin.Write(p) }
 func (s *Sandbox) SetWriteDeadline(t time.Time) error { return s.stdin.SetWriteDeadline(t) }
 
 // CloseWrite ends the program's stdin.
-func (s *Sandbox) CloseWrite() error { return s.stdin.CloseWrite() }
+func (s *Sandbox) CloseWrite() error { return s.stdin.Close() }
 
 // Wait returns nil or an [*ExitError] once the program has ended and its stderr
 // has been written in full. Processes that it leaves behind are killed.
@@ -182,7 +205,7 @@ func (s *Sandbox) Wait() error {
 func (s *Sandbox) Close() error {
 	s.closing.Do(func() {
 		// These fail only if the guest has gone or is stuck, which release covers.
-		_ = s.stdin.CloseWrite()
+		_ = s.stdin.Close()
 		_ = s.control.SetWriteDeadline(time.Now().Add(stopGrace))
 		_ = wire.Send(s.control, wire.Stop{})
 		select {
@@ -207,7 +230,7 @@ func (s *Sandbox) release() error {
 		_ = s.stderr.SetReadDeadline(time.Now().Add(stopGrace))
 		defer s.stderr.Close()
 	}
-	for _, stream := range []Stream{s.control, s.stdin, s.stdout} {
+	for _, stream := range []channel{s.control, s.stdin, s.stdout} {
 		if stream != nil {
 			stream.Close()
 		}

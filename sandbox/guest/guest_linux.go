@@ -30,14 +30,22 @@ func Init() error {
 	if err := harden(); err != nil {
 		return err
 	}
-	var streams [4]*net.UnixConn
-	for i, kind := range []wire.Kind{wire.Control, wire.Stdin, wire.Stdout, wire.Stderr} {
-		var err error
-		if streams[i], err = open(wire.Hello{Kind: kind}); err != nil {
-			return err
-		}
+	control, err := open(wire.Hello{Kind: wire.Control})
+	if err != nil {
+		return err
 	}
-	control, stdin, stdout, stderr := streams[0], streams[1], streams[2], streams[3]
+	stdin, err := openPipe(wire.Stdin)
+	if err != nil {
+		return err
+	}
+	stdout, err := openPipe(wire.Stdout)
+	if err != nil {
+		return err
+	}
+	stderr, err := open(wire.Hello{Kind: wire.Stderr})
+	if err != nil {
+		return err
+	}
 	var names aliases
 	if err := serveDNS(&names, stderr); err != nil {
 		return err
@@ -85,6 +93,24 @@ func open(hello wire.Hello) (*net.UnixConn, error) {
 		return nil, err
 	}
 	return stream, nil
+}
+
+// openPipe gives the dock one end of a pipe and returns the program's, so no relay stands between them.
+func openPipe(kind wire.Kind) (*os.File, error) {
+	stream, err := open(wire.Hello{Kind: kind, Pipe: true})
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	docks, programs, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	if kind == wire.Stdin {
+		docks, programs = programs, docks
+	}
+	defer docks.Close()
+	return programs, wire.SendPipe(stream, docks)
 }
 
 // harden protects the guest from a program that runs as the same user.

@@ -20,7 +20,9 @@ var errNotFound = errors.New("no such program")
 var defaultEnv = []string{"HOME=" + wire.Home, "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
 
 // spawn starts the program in a session of its own, and takes over the streams.
-func spawn(launch wire.Launch, stdin, stdout, stderr *net.UnixConn) (pid int, err error) {
+func spawn(launch wire.Launch, stdin, stdout *os.File, stderr *net.UnixConn) (pid int, err error) {
+	defer stdin.Close()
+	defer stdout.Close()
 	env := (&exec.Cmd{Env: append(defaultEnv, launch.Env...)}).Environ() // keeps the last of each name
 	if err := os.Chdir(cmp.Or(launch.Dir, wire.Home)); err != nil {
 		return 0, err
@@ -29,16 +31,6 @@ func spawn(launch wire.Launch, stdin, stdout, stderr *net.UnixConn) (pid int, er
 	if err != nil {
 		return 0, err
 	}
-	in, err := handOver(stdin)
-	if err != nil {
-		return 0, err
-	}
-	defer in.Close()
-	out, err := handOver(stdout)
-	if err != nil {
-		return 0, err
-	}
-	defer out.Close()
 	log, err := pipeTo(stderr)
 	if err != nil {
 		return 0, err
@@ -47,7 +39,7 @@ func spawn(launch wire.Launch, stdin, stdout, stderr *net.UnixConn) (pid int, er
 
 	pid, err = syscall.ForkExec(path, launch.Args, &syscall.ProcAttr{
 		Env:   env,
-		Files: []uintptr{in.Fd(), out.Fd(), log.Fd()}, // Fd makes each blocking, as programs expect
+		Files: []uintptr{stdin.Fd(), stdout.Fd(), log.Fd()}, // Fd makes each blocking, as programs expect
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
 	if errors.Is(err, fs.ErrNotExist) {
@@ -73,12 +65,6 @@ func lookPath(name string, env []string) (string, error) {
 		return "", errNotFound
 	}
 	return path, err
-}
-
-// handOver turns a stream into a file for the program, so no relay stands between it and the dock.
-func handOver(stream *net.UnixConn) (*os.File, error) {
-	defer stream.Close()
-	return stream.File()
 }
 
 // pipeTo returns a pipe that is copied to stream. Scripts open /dev/stderr,

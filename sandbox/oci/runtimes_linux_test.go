@@ -33,7 +33,7 @@ func (s oneSite) Dial(ctx context.Context, _ string, _ uint16) (net.Conn, error)
 	return new(net.Dialer).DialContext(ctx, "tcp", s.Listener.Addr().String())
 }
 
-// Node and a shell get sockets where they would expect pipes, and resolve names through libc.
+// Node and a shell have their own ways with stdio, and resolve names through libc.
 func TestNodeAndShell(t *testing.T) {
 	engine := enginetest.OCI(t)
 	dialer, err := egress.NewDialer(egress.Config{})
@@ -47,13 +47,14 @@ func TestNodeAndShell(t *testing.T) {
 
 	large := strings.Repeat("line\n", 1<<20)
 	for name, test := range map[string]struct{ program, script, stdin, want string }{
-		"node copies":            {"node", `process.stdin.pipe(process.stdout)`, large, large},
-		"node answers after EOF": {"node", `process.stdin.resume().on("end", () => setTimeout(() => console.log("late"), 20))`, "x", "late\n"},
-		"node knows its user":    {"node", `console.log(os.userInfo().username, os.homedir())`, "", "sandbox /home/sandbox\n"},
-		"node fetches":           {"node", `fetch("http://site.test/").then(r => r.text()).then(console.log)`, "", "site.test\n"},
-		"node is refused":        {"node", `fetch("http://other.test/").catch(e => console.log(e.cause.code))`, "", "ENOTFOUND\n"},
-		"a shell copies":         {"sh", `read first; cat`, "first\n" + large, large},
-		"scratch is executable":  {"sh", `for d in /tmp $HOME; do echo "echo ran" >$d/x; chmod +x $d/x; $d/x; done`, "", "ran\nran\n"},
+		"node copies":              {"node", `process.stdin.pipe(process.stdout)`, large, large},
+		"node answers after EOF":   {"node", `process.stdin.resume().on("end", () => setTimeout(() => console.log("late"), 20))`, "x", "late\n"},
+		"node knows its user":      {"node", `console.log(os.userInfo().username, os.homedir())`, "", "sandbox /home/sandbox\n"},
+		"node fetches":             {"node", `fetch("http://site.test/").then(r => r.text()).then(console.log)`, "", "site.test\n"},
+		"node is refused":          {"node", `fetch("http://other.test/").catch(e => console.log(e.cause.code))`, "", "ENOTFOUND\n"},
+		"a shell opens stdio late": {"sh", `sleep 0.2; cat /dev/stdin >/dev/stdout`, "text", "text"},
+		"a shell copies":           {"sh", `read first; cat`, "first\n" + large, large},
+		"scratch is executable":    {"sh", `for d in /tmp $HOME; do echo "echo ran" >$d/x; chmod +x $d/x; $d/x; done`, "", "ran\nran\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var stdout, stderr strings.Builder

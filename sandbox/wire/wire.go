@@ -51,6 +51,9 @@ type Hello struct {
 	Kind Kind
 	Host string `json:",omitempty"`
 	Port uint16 `json:",omitempty"`
+	// Pipe says that an end of a pipe follows, and takes the stream's place. Programs
+	// open /dev/stdin and /dev/stdout, which works for a pipe and not for a socket.
+	Pipe bool `json:",omitempty"`
 }
 
 // Launch is the program to run.

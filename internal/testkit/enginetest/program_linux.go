@@ -35,6 +35,12 @@ func testProgram(t *testing.T, r rig) {
 			t.Errorf("got %d bytes, error %v", len(stderr), err)
 		}
 	})
+	t.Run("stdin and stdout can be opened by name", func(t *testing.T) {
+		r := r
+		r.prints(t, "\x00\x00", "write", "/dev/stdout", "2")
+		r.stdin = strings.NewReader("text")
+		r.prints(t, "text", "read", "/dev/stdin")
+	})
 	t.Run("a missing program is named", func(t *testing.T) {
 		for _, name := range []string{"absent", "/bin/absent"} {
 			_, err := sandbox.Start(t.Context(), r.engine, r.policy, sandbox.Program{Args: []string{name}})
