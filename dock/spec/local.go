@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -18,16 +19,59 @@ func readLocal(m *mapping, stack *Spec) *Local {
 		Limits:         readLimits(m.get("limits"), stack.Limits),
 		InstallScripts: m.get("installScripts").boolean(false),
 	}
-	local.Command, local.Args = readCommand(m.get("command"), m.get("args").mayBeEmpty())
+	command, image, args := m.get("command"), m.get("image"), m.get("args").mayBeEmpty()
+	switch {
+	case command.present() && image.present():
+		image.fail("cannot go with a command", "keep one; an image runs its own entry point, with args after it")
+	case image.present():
+		local.Command = readImage(image)
+		local.Args, _ = readArgs(args)
+	default:
+		local.Command, local.Args = readCommand(command, args)
+	}
+	if local.InstallScripts && local.Command.Package.Ecosystem != packages.NPM {
+		m.get("installScripts").warn("has no effect, as only npx packages have install scripts", "remove it")
+	}
 	return local
+}
+
+// separateKeysFromWorkspace keeps keys from code that a sleeve can edit.
+func separateKeysFromWorkspace(m *mapping, local *Local, hasKeys bool) {
+	editable := local.Command.Bin != "" && local.Command.FromWorkspace()
+	switch workspace := m.get("workspace"); {
+	case editable && hasKeys:
+		m.get("command").fail("runs code from /workspace, which the sleeve can edit, so it gets no keys",
+			"remove its secretRef values, or publish it as a package or an image")
+	case editable && local.Workspace == NoAccess:
+		workspace.fail("is none, but the server's code is in /workspace", "write rw or ro")
+	case hasKeys && !workspace.present():
+		local.Workspace = NoAccess
+	}
+}
+
+func readImage(f field) packages.Command {
+	command := parsed(f, packages.Command{}, "write an image's reference, as in ghcr.io/team/server:1.2.3", func(text string) (packages.Command, bool) {
+		command, err := packages.ParseImage(text)
+		return command, err == nil
+	})
+	if command.Package.Name != "" && !command.Package.Pinned() {
+		f.warn("the image is not pinned, so another dock may pull other code", "add its digest, as in name@sha256:...")
+	}
+	return command
+}
+
+// commandForms shows, by command, how its arguments start.
+var commandForms = map[string]string{
+	"npx": "name@1.2.3", "uvx": "name==1.2.3",
+	"node": "/workspace/server.js", "python": "/workspace/server.py", "python3": "/workspace/server.py",
 }
 
 // readCommand returns what to install and run, and the arguments left for the server itself.
 func readCommand(commandField, argsField field) (packages.Command, []Value) {
-	const remedy = `write command: npx, and the package in args, as in ["name@1.2.3"]`
-	program := parsed(commandField, "", remedy, func(text string) (string, bool) { return text, text == "npx" })
+	const remedy = "write npx, uvx, node, python or a path under /workspace, with its arguments in args; for docker run, use image"
+	program, named := commandField.text(remedy)
 	args, ok := readArgs(argsField)
-	if !ok || program == "" {
+	if !ok || !named {
 		return packages.Command{}, nil
 	}
 	// A key may be the server's own argument, and never part of what is installed.
@@ -39,19 +83,20 @@ func readCommand(commandField, argsField field) (packages.Command, []Value) {
 		plain = append(plain, arg.Text)
 	}
 	command, err := packages.ParseCommand(program, plain)
+	if errors.Is(err, packages.ErrUnknownCommand) {
+		commandField.fail("is not a command that a dock runs", remedy)
+		return packages.Command{}, nil
+	}
 	if err != nil {
 		message := err.Error()
 		if looksRandom(message) {
 			message = "does not start with a package"
 		}
-		argsField.fail(message, remedy)
+		argsField.fail(message, `write args as in ["`+commandForms[program]+`"]`)
 		return packages.Command{}, nil
 	}
-	for _, p := range append([]packages.Package{command.Package}, command.Extra...) {
-		if !p.Pinned() {
-			argsField.warn("the package is not pinned, so another dock may install other code", "give an exact version, as in name@1.2.3")
-			break
-		}
+	if slices.ContainsFunc(command.Packages(), func(p packages.Package) bool { return !p.Pinned() }) {
+		argsField.warn("the package is not pinned, so another dock may install other code", "give an exact version, as in "+commandForms[program])
 	}
 	return command, append([]Value(nil), args[command.ArgsFrom:]...)
 }

@@ -82,8 +82,6 @@ func TestUnsupportedIsRefused(t *testing.T) {
 	for _, source := range []string{
 		"project: p", "role: lead", "schedule: {cron: x}", "model: {provider: openai, name: m, key: {secretRef: k}}",
 		remote + "transport: sse", remote + "approve: writes", remote + "auth: oauth", remote + "scopes: [a]", local + "start: lazy",
-		"mcpServers: [{name: a, image: b}]", "mcpServers: [{name: a, command: uvx, args: [b]}]",
-		"mcpServers: [{name: a, command: node}]", "mcpServers: [{name: a, command: python}]", "mcpServers: [{name: a, command: /workspace/a/b}]",
 	} {
 		refused(t, source, "not supported by this version")
 	}

@@ -15,7 +15,7 @@ const (
 // The fields that only one kind of server has.
 var (
 	remoteFields = []string{"url", "transport", "headers", "query"}
-	localFields  = []string{"command", "args", "env", "egress", "workspace", "limits", "installScripts", "start"}
+	localFields  = []string{"command", "image", "args", "env", "egress", "workspace", "limits", "installScripts", "start"}
 )
 
 // A name or prefix leaves room for the tool's own name within the 64 characters that models take.
@@ -94,24 +94,25 @@ func readServer(m *mapping, stack *Spec) Server {
 	server.BlockedTools = readPatterns(m.get("blockedTools").mayBeEmpty(), `write a list such as ["delete_*"]`, server.Name)
 
 	remote, local := m.get("url").present(), m.get("command").present()
+	local = m.get("image").present() || local
 	switch {
 	case remote && !local:
 		server.Remote = readRemote(m)
 		refuseFields(m, localFields, "is for a local server, and this one has a url")
 	case local && !remote:
 		server.Local = readLocal(m, stack)
-		refuseFields(m, remoteFields, "is for a remote server, and this one has a command")
+		refuseFields(m, remoteFields, "is for a remote server, and this one has a command or an image")
 	default:
 		readRemote(m)
 		readLocal(m, stack)
 		if remote {
-			m.fail("has both a url and a command", "keep url for a remote server, or command for a local one")
-		} else if !m.has("image") {
-			m.fail("has neither a url nor a command", "add url for a remote server, or command for a local one")
+			m.fail("has both a url and a command or image", "keep url for a remote server, or the other for a local one")
+		} else {
+			m.fail("has neither a url nor a command", "add url for a remote server, or command or image for a local one")
 		}
 	}
-	if server.Local != nil && !m.get("workspace").present() && len(server.KeyUses()) > 0 {
-		server.Local.Workspace = NoAccess
+	if server.Local != nil {
+		separateKeysFromWorkspace(m, server.Local, len(server.KeyUses()) > 0)
 	}
 	return server
 }

@@ -16,7 +16,7 @@ const (
 var unsupported = []struct {
 	scope  scope
 	field  string
-	value  string // a glob; empty for the field whatever it holds
+	value  string // empty for the field whatever it holds
 	remedy string
 }{
 	{inStack, "project", "", "remove it"},
@@ -27,11 +27,6 @@ var unsupported = []struct {
 	{inServer, "approve", "", "remove it, and list those tools in blockedTools"},
 	{inServer, "auth", "", "remove it, and send a key in headers"},
 	{inServer, "scopes", "", "remove it"},
-	{inServer, "image", "", "use command: npx or a url"},
-	{inServer, "command", "uvx", "use npx or a url"},
-	{inServer, "command", "node", "use npx or a url"},
-	{inServer, "command", "python", "use npx or a url"},
-	{inServer, "command", "/workspace/*", "use npx or a url"},
 	{inServer, "start", "lazy", "use eager"},
 }
 
@@ -44,7 +39,7 @@ func refuseUnsupported(scope scope, f field) bool {
 			f.fail("is not supported by this version", row.remedy)
 			return true
 		}
-		if matched, _ := matchGlob(row.value, f.node.text); matched {
+		if row.value == f.node.text {
 			f.fail(row.value+" is not supported by this version", row.remedy)
 			return true
 		}

@@ -1,80 +1,131 @@
 package packages
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+
+	"sleevedock/sandbox"
+	"sleevedock/sandbox/images"
 )
 
-// NPM is the Ecosystem of packages that npx runs.
-const NPM = "npm"
+// The ecosystems that a Package can be from.
+const (
+	NPM   = "npm"
+	PyPI  = "pypi"
+	Image = "image"
+)
 
 // A Package is something to install from a registry.
 type Package struct {
 	Ecosystem string `json:"ecosystem"`
-	Name      string `json:"name"`
-	Version   string `json:"version,omitempty"` // as written: a version, a range, a tag or nothing
+	Name      string `json:"name"` // canonical
+	// Version is a version, a range, a tag or nothing. For PyPI it is a specifier, as in ==1.2,
+	// and for an image the whole reference.
+	Version string `json:"version,omitempty"`
+	Extras  string `json:"extras,omitempty"` // as in [cli,socks]
 }
 
 // Pinned reports whether the package names exactly one version.
 func (p Package) Pinned() bool {
+	switch p.Ecosystem {
+	case PyPI:
+		return strings.HasPrefix(p.Version, "==") && !strings.ContainsAny(p.Version, "*,")
+	case Image:
+		_, pinned, _ := images.ParseReference(p.Version)
+		return pinned
+	}
 	_, err := semver.StrictNewVersion(strings.TrimLeft(p.Version, "=v"))
 	return err == nil
 }
 
 // String gives the package as its installer takes it.
 func (p Package) String() string {
-	if p.Version == "" {
-		return p.Name
+	switch {
+	case p.Ecosystem == Image:
+		return p.Version
+	case p.Ecosystem == NPM && p.Version != "":
+		return p.Name + "@" + p.Version
 	}
-	return p.Name + "@" + p.Version
+	return p.Name + p.Extras + p.Version
 }
 
 // A Command is what a server's command line asks to have installed and run.
 type Command struct {
-	Package  Package
+	Package  Package   // zero where Bin is a runtime's own program, or one in the workspace
 	Extra    []Package // installed beside Package
 	Bin      string    // the program, where the command line names one
+	Python   string    // the range that uvx's --python asks for
 	ArgsFrom int       // args[ArgsFrom:] are the server's own
 }
 
-func (c Command) packages() []Package { return append([]Package{c.Package}, c.Extra...) }
+// Sleeve is the command that serves a sleeve's built-in tools.
+func Sleeve() Command { return Command{Bin: sandbox.GuestPath} }
+
+// FromWorkspace reports whether the command runs code that a sleeve can edit.
+func (c Command) FromWorkspace() bool { return c.Package.Name == "" && c.Bin != sandbox.GuestPath }
+
+// Packages lists Package, if there is one, and Extra.
+func (c Command) Packages() []Package {
+	if c.Package.Name == "" {
+		return nil
+	}
+	return append([]Package{c.Package}, c.Extra...)
+}
+
+// kind gives the runtime of any command but an image's.
+func (c Command) kind() images.Kind {
+	switch cmp.Or(c.Package.Ecosystem, c.Bin) {
+	case NPM, "node":
+		return images.Node
+	case PyPI, "python3":
+		return images.Python
+	}
+	return images.Base
+}
+
+// ErrUnknownCommand is the error for a command of no kind that a dock runs.
+var ErrUnknownCommand = errors.New("the command must be npx, uvx, node, python or a program under " + sandbox.Workspace)
 
 // ParseCommand reads a server's command and arguments. It touches neither disk nor network.
 // Its errors repeat no URL and no flag's value, as those may hold a key.
 func ParseCommand(command string, args []string) (Command, error) {
-	if command != "npx" {
-		return Command{}, errors.New("the command must be npx, with the package and its arguments in args")
+	switch command {
+	case "npx":
+		return parseNpx(args)
+	case "uvx":
+		return parseUvx(args)
+	case "node", "python", "python3":
+		if len(args) == 0 {
+			return Command{}, fmt.Errorf("%s needs a script to run", command)
+		}
+		if command == "python" {
+			command = "python3"
+		}
+		return Command{Bin: command}, nil
 	}
-	return parseNpx(args)
+	if command = path.Clean(command); !strings.HasPrefix(command, sandbox.Workspace+"/") {
+		return Command{}, ErrUnknownCommand
+	}
+	return Command{Bin: command}, nil
 }
 
-// harmlessNpxFlags only quieten npx or answer its prompt.
-var harmlessNpxFlags = []string{"-y", "--yes", "--yes=true", "-q", "--quiet", "-s", "--silent"}
+// ParseImage gives the command that runs an image. It touches neither disk nor network.
+func ParseImage(reference string) (Command, error) {
+	repository, _, err := images.ParseReference(reference)
+	return Command{Package: Package{Ecosystem: Image, Name: repository, Version: reference}}, err
+}
 
-func parseNpx(args []string) (Command, error) {
-	specs, next, err := npxFlags(args)
-	if err != nil {
-		return Command{}, err
-	}
-	command := Command{ArgsFrom: next + 1}
-	switch {
-	case next == len(args) && len(specs) == 0:
-		return Command{}, errors.New(`npx needs a package, as in args: ["@scope/server@1.2.3"]`)
-	case len(specs) == 0:
-		specs = args[next : next+1]
-	case next == len(args) || !binName.MatchString(args[next]):
-		return Command{}, errors.New("after --package, npx needs the name of the program to run")
-	default:
-		command.Bin = args[next]
-	}
+// with gives the command its packages, of which the first is the server's.
+func (c Command) with(specs []string, parse func(string) (Package, error)) (Command, error) {
 	var all []Package
 	for _, spec := range specs {
-		pkg, err := parseNpmSpec(spec)
+		pkg, err := parse(spec)
 		if err != nil {
 			return Command{}, err
 		}
@@ -83,61 +134,6 @@ func parseNpx(args []string) (Command, error) {
 		}
 		all = append(all, pkg)
 	}
-	command.Package, command.Extra = all[0], append(command.Extra, all[1:]...)
-	return command, nil
-}
-
-// npxFlags reads npx's own flags. It gives the values of --package and the index of what follows.
-func npxFlags(args []string) (specs []string, next int, err error) {
-	for ; next < len(args) && strings.HasPrefix(args[next], "-"); next++ {
-		flag, value, hasValue := strings.Cut(args[next], "=")
-		switch {
-		case args[next] == "--":
-			return specs, next + 1, nil
-		case slices.Contains(harmlessNpxFlags, args[next]):
-		case strings.ContainsAny(flag, " \t"):
-			return nil, 0, errors.New(`each argument is an item of its own, as in args: ["-y", "server@1.2.3"]`)
-		case flag != "-p" && flag != "--package":
-			return nil, 0, fmt.Errorf("the npx flag %q is not supported: only -y, -q, -p and -- are, and the server's own flags go after the package", flag)
-		case hasValue:
-			specs = append(specs, value)
-		case next+1 == len(args):
-			return nil, 0, fmt.Errorf("%s needs a package after it", flag)
-		default:
-			next++
-			specs = append(specs, args[next])
-		}
-	}
-	return specs, next, nil
-}
-
-var (
-	npmName    = regexp.MustCompile(`^(@[A-Za-z0-9][\w.~-]*/[\w-]|[A-Za-z0-9])[\w.~-]*$`)
-	npmTag     = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
-	npmArchive = regexp.MustCompile(`(?i)\.(tgz|tar\.gz|tar)$`)
-	binName    = regexp.MustCompile(`^\w[\w.-]*$`)
-)
-
-const maxNpmName = 214
-
-func parseNpmSpec(spec string) (Package, error) {
-	spec = strings.TrimSpace(spec)
-	name, version := spec, ""
-	if at := strings.LastIndex(spec, "@"); at > 0 {
-		name, version = spec[:at], spec[at+1:]
-	}
-	unscoped := !strings.HasPrefix(spec, "@")
-	switch {
-	case strings.ContainsAny(name, " \t"):
-		return Package{}, errors.New(`a package name has no spaces: make each argument an item of its own, as in args: ["server@1.2.3", "--flag"]`)
-	case strings.ContainsAny(spec, `:\#`), strings.Contains(version, "/"), unscoped && strings.Contains(name, "/"),
-		strings.HasPrefix(spec, "."), npmArchive.MatchString(spec):
-		return Package{}, errors.New("git, file, URL and alias packages are not installed: name a package in the npm registry, as in @scope/server@1.2.3")
-	case !npmName.MatchString(name) || len(name) > maxNpmName:
-		return Package{}, errors.New("not an npm package name: write name@version or @scope/name@version")
-	}
-	if _, err := semver.NewConstraint(version); version != "" && !npmTag.MatchString(version) && (err != nil || strings.ContainsAny(version, ",!")) {
-		return Package{}, fmt.Errorf("what follows %s@ is not a version, a range or a tag: write it as in %[1]s@1.2.3, with each argument an item of its own", name)
-	}
-	return Package{Ecosystem: NPM, Name: name, Version: version}, nil
+	c.Package, c.Extra = all[0], append(c.Extra, all[1:]...)
+	return c, nil
 }

@@ -3,110 +3,72 @@ package packages
 import (
 	"context"
 	_ "embed"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
-	"path"
-	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 
-	"sleevedock/internal/printable"
 	"sleevedock/sandbox"
-	"sleevedock/sandbox/egress"
-	"sleevedock/sandbox/images"
 )
 
-//go:embed finish.js
-var finishScript string
+//go:embed inspect.js
+var inspectNpm string
 
 // npmCache is in the volume because a sandbox's /tmp is small, and counts as memory.
 const npmCache = mountPath + "/.npm-cache"
 
-var installLimits = sandbox.Limits{Memory: 2 << 30, CPUs: float64(min(runtime.NumCPU(), 2)), Pids: 512}
+// startNpm runs npm with its standard input as its configuration. The cache's index may quote a
+// request's Authorization header, so it is kept in memory. The lock file finds tarballs without it.
+const startNpm = `cat >/tmp/npmrc
+mkdir -p /tmp/index ` + npmCache + `/_cacache
+ln -sfn /tmp/index ` + npmCache + `/_cacache/index-v5
+rm -rf node_modules
+exec npm "$@"`
 
-// An npmInstall is one run of npm into a fresh volume.
-type npmInstall struct {
-	engine   sandbox.Engine
-	dialer   *egress.Dialer
-	runtime  images.Runtime
-	volume   string
-	packages []Package
-	scripts  bool
-	progress func(line string)
+var npmFlags = []string{
+	"install", "--prefix=" + mountPath, "--cache=" + npmCache, "--userconfig=/tmp/npmrc",
+	"--no-audit", "--no-fund", "--no-update-notifier", "--json", "--loglevel=http", "--logs-max=0",
+	// By default npm takes over a minute to say that a registry is down.
+	"--fetch-retry-mintimeout=500", "--fetch-retry-maxtimeout=1500",
 }
 
-func (n npmInstall) run(ctx context.Context) ([]installed, error) {
-	registries, err := machineRegistries(ctx)
+// noScripts goes further than --ignore-scripts, in spite of which npm prepares git and folder dependencies.
+var noScripts = []string{"--ignore-scripts", "--script-shell=/bin/false", "--git=/bin/false"}
+
+func (j *job) installNpm(ctx context.Context) error {
+	registries, err := findNpmRegistries(ctx, j.store.config.NPM)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := n.download(ctx, registries); err != nil {
-		return nil, err
+	npm := func(npmrc string, args ...string) error {
+		args = slices.Concat([]string{"/bin/sh", "-ec", startNpm, "npm"}, npmFlags, registries.flags, args)
+		return j.runInstaller(ctx, &registries.access, sandbox.Program{Args: args}, strings.NewReader(npmrc))
 	}
-	return n.finish(ctx)
-}
+	inspect := func(stage string) (string, error) {
+		return j.inspect(ctx, "node", "-e", inspectNpm, "--", stage, npmCache)
+	}
 
-func (n npmInstall) download(ctx context.Context, registries registries) error {
-	args := slices.Concat([]string{
-		"npm", "install", "--prefix=" + mountPath, "--cache=" + npmCache,
-		"--ignore-scripts=" + strconv.FormatBool(!n.scripts),
-		"--no-audit", "--no-fund", "--no-update-notifier", "--json", "--loglevel=http", "--logs-max=0",
-		// By default npm takes over a minute to say that a registry is down.
-		"--fetch-retry-mintimeout=500", "--fetch-retry-maxtimeout=1500",
-	}, registries.flags(), []string{"--"})
-	for _, pkg := range n.packages {
-		args = append(args, pkg.String())
+	if err := j.useRuntime(ctx, "", nil); err != nil {
+		return err
 	}
-	report := newNpmReport(func(fetched int) {
-		n.progress(fmt.Sprintf("installing %s: %d downloads so far", n.packages[0], fetched))
-	})
-	network := n.dialer.Gate(registries.allow, report.connection)
-	if err := n.sandboxed(ctx, args, network, &report.stdout, report); err != nil {
-		return report.explain(err)
+	j.progress(j.request.Command.Package.String())
+	if err := npm(registries.npmrc, slices.Concat(noScripts, []string{"--"}, j.specs())...); err != nil {
+		return err
 	}
-	return nil
-}
-
-// finish describes what was installed. Packages wrote what it reads, so it checks all of it.
-func (n npmInstall) finish(ctx context.Context) ([]installed, error) {
-	args := []string{"node", "-e", finishScript, "--", npmCache}
-	for _, pkg := range n.packages {
-		args = append(args, pkg.Name)
+	stage := "finish"
+	if j.Scripts {
+		stage = "peek"
 	}
-	var stdout, stderr tail
-	if err := n.sandboxed(ctx, args, nil, &stdout, &stderr); err != nil {
-		return nil, fmt.Errorf("inspect what npm installed: %w: %s", err, brief(stderr.String()))
+	declared, err := inspect(stage)
+	if err != nil {
+		return err
 	}
-	var packages []installed
-	if err := json.Unmarshal(stdout.text, &packages); err != nil || len(packages) != len(n.packages) {
-		return nil, errors.New("what npm installed cannot be read back")
+	if err := j.fitRuntime(ctx, declared, nodeFits); err != nil || !j.Scripts {
+		return err
 	}
-	runnable := false
-	for i := range packages {
-		pkg := &packages[i]
-		pkg.Package, pkg.Resolved = n.packages[i], printable.Line(pkg.Resolved)
-		pkg.Programs = slices.DeleteFunc(pkg.Programs, func(p program) bool {
-			return !binName.MatchString(p.Name) || !strings.HasPrefix(path.Clean(p.File), mountPath+"/")
-		})
-		runnable = runnable || len(pkg.Programs) > 0
+	// Installing again from the cache, unlike npm rebuild, lets an optional dependency's script fail.
+	j.progress(j.request.Command.Package.String() + ": running its install scripts")
+	if err := npm("", "--ignore-scripts=false", "--prefer-offline"); err != nil {
+		return err
 	}
-	if !runnable {
-		return nil, errors.New("it has no program to run: check that it is a server and not a library; if it builds its program while installing, set installScripts: true")
-	}
-	return packages, nil
-}
-
-func (n npmInstall) sandboxed(ctx context.Context, args []string, network sandbox.Network, stdout, stderr io.Writer) error {
-	return sandbox.Run(ctx, n.engine,
-		sandbox.Policy{
-			Name:   "install/" + n.packages[0].Name,
-			Image:  n.runtime.Image,
-			Mounts: []sandbox.Mount{{Volume: n.volume, Path: mountPath}},
-			Limits: installLimits,
-		},
-		sandbox.Program{Args: args, Env: n.runtime.Env, Dir: mountPath, Stderr: stderr, Network: network},
-		nil, stdout)
+	_, err = inspect("finish")
+	return err
 }

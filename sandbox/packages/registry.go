@@ -2,90 +2,105 @@ package packages
 
 import (
 	"cmp"
-	"context"
-	"encoding/json"
+	"encoding/base64"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"net/netip"
 	"net/url"
-	"os/exec"
 	"slices"
 	"strings"
 
+	"gopkg.in/ini.v1"
+
 	"sleevedock/sandbox/egress"
-	"sleevedock/sandbox/images"
 )
 
-// registries is how an install finds and reaches the machine's npm registries.
-type registries struct {
-	settings []string // npm's flags
-	allow    egress.Allowlist
-	loopback map[string]string // by setting: the host of a registry that is on the machine's loopback
+// Config names a dock's package registries. The zero Config uses the machine's.
+type Config struct{ NPM, PyPI Registry }
+
+// A Registry is where packages come from.
+type Registry struct {
+	URL string // empty: the machine's
+	// Credential gives a token or "user:password", and is asked at each install. nil: the machine's.
+	Credential func() (string, error)
 }
 
-// flags gives npm's flags. A registry on loopback may name its tarballs by an address that in a
-// sandbox is the sandbox's own. npm can redirect those, but only ever to the main registry, so it is
-// not asked to where that could take one registry's package from another.
-func (r registries) flags() []string {
-	if host, ok := r.loopback["registry"]; ok && len(r.loopback) == 1 {
-		return append(r.settings, "--replace-registry-host="+host)
+// login gives the configured credential, or else the one in the registry's URL, or nil.
+// A token is a password with no user name.
+func (r Registry) login(inURL *url.Userinfo) (*url.Userinfo, error) {
+	if r.Credential == nil {
+		return inURL, nil
 	}
-	return r.settings
-}
-
-// machineRegistries asks the machine's npm for its registry, and for those of scopes: without them
-// a private package's name would be looked up in the public registry. It takes no other setting.
-func machineRegistries(ctx context.Context) (registries, error) {
-	command := exec.CommandContext(ctx, "npm", "config", "list", "--json", "--logs-max=0", "--no-update-notifier")
-	command.Dir = "/" // outside any project, whose .npmrc npm would read too
-	output, err := command.Output()
-	if errors.Is(err, exec.ErrNotFound) {
-		return registries{}, images.ErrNoNode
-	}
-	var settings map[string]json.RawMessage
-	if err == nil {
-		err = json.Unmarshal(output, &settings)
-	}
+	credential, err := r.Credential()
 	if err != nil {
-		return registries{}, fmt.Errorf("read npm's configuration: %w; run `npm config list` to see why", err)
+		return nil, fmt.Errorf("the registry's credential: %w", err)
 	}
-	if _, ok := settings["registry"]; !ok {
-		return registries{}, errors.New("npm's registry setting holds credentials, which no install is given: set it to a URL without them")
+	credential = strings.TrimSpace(credential)
+	if user, password, ok := strings.Cut(credential, ":"); ok {
+		return url.UserPassword(user, password), nil
 	}
-	found := registries{loopback: map[string]string{}}
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		if name == "registry" || strings.HasPrefix(name, "@") && strings.HasSuffix(name, ":registry") {
-			if err := found.add(name, settings[name]); err != nil {
-				return registries{}, fmt.Errorf("npm's %s setting: %w", name, err)
-			}
+	return url.UserPassword("", credential), nil
+}
+
+// An endpoint is a registry as a sandbox reaches it.
+type endpoint struct {
+	url     url.URL // with no credentials
+	written url.URL // as the machine knows it
+	rule    egress.Rule
+}
+
+func parseEndpoint(address string) (endpoint, error) {
+	parsed, err := url.Parse(strings.TrimSpace(address))
+	if err != nil || parsed.Scheme != "https" && parsed.Scheme != "http" {
+		return endpoint{}, errors.New("not an http:// or https:// URL") // the URL may hold a password
+	}
+	e := endpoint{url: *parsed, written: *parsed}
+	e.url.User = nil
+	host := parsed.Hostname()
+	port := cmp.Or(parsed.Port(), map[string]string{"http": "80", "https": "443"}[parsed.Scheme])
+	if addr, _ := netip.ParseAddr(host); addr.IsLoopback() || host == "localhost" {
+		host = egress.MachineHost
+		e.url.Host = net.JoinHostPort(host, port)
+	}
+	e.rule, err = egress.ParseRule(net.JoinHostPort(host, port))
+	return e, err
+}
+
+func (e endpoint) onLoopback() bool { return e.url.Host != e.written.Host }
+
+// access is what an installer may reach, and the credentials to keep out of all that it says.
+type access struct {
+	allow   egress.Allowlist
+	secrets []string
+}
+
+// basic gives a login as HTTP's Basic scheme carries it, and keeps both forms secret.
+func (a *access) basic(user, password string) string {
+	encoded := base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
+	secret := cmp.Or(password, user) // some registries take a token as the user name
+	a.secrets = append(a.secrets, encoded, secret, url.QueryEscape(secret))
+	return encoded
+}
+
+func (a *access) redact(text string) string {
+	longestFirst := slices.SortedFunc(slices.Values(a.secrets), func(a, b string) int { return len(b) - len(a) })
+	for _, secret := range longestFirst {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "***")
 		}
 	}
-	return found, nil
+	return text
 }
 
-func (r *registries) add(name string, setting json.RawMessage) error {
-	var text string
-	if err := json.Unmarshal(setting, &text); err != nil {
-		return err
+// readINI reads the files that exist, later ones overriding earlier ones.
+func readINI(options ini.LoadOptions, paths ...string) (*ini.File, error) {
+	options.Loose, options.SkipUnrecognizableLines = true, true
+	file := ini.Empty(options)
+	for _, path := range paths {
+		if path != "" && file.Append(path) != nil { // its error would quote a line, which may be a credential
+			return nil, fmt.Errorf("%s cannot be read: check its syntax and permissions", path)
+		}
 	}
-	registry, err := url.Parse(text)
-	if err != nil || registry.Scheme != "https" && registry.Scheme != "http" {
-		return errors.New("not an http:// or https:// URL")
-	}
-	registry.User = nil
-	host := registry.Hostname()
-	port := cmp.Or(registry.Port(), map[string]string{"http": "80", "https": "443"}[registry.Scheme])
-	if addr, _ := netip.ParseAddr(host); addr.IsLoopback() || host == "localhost" {
-		r.loopback[name], host = host, egress.MachineHost
-		registry.Host = net.JoinHostPort(host, port)
-	}
-	rule, err := egress.ParseRule(net.JoinHostPort(host, port))
-	if err != nil {
-		return err
-	}
-	r.settings = append(r.settings, "--"+name+"="+registry.String())
-	r.allow = append(r.allow, rule)
-	return nil
+	return file, nil
 }

@@ -21,15 +21,14 @@ const (
 	progressInterval = 2 * time.Second
 )
 
-// An NpmError is npm's own account of why an install failed.
-type NpmError struct {
-	Code    string // as in E404 or ETARGET; for a script, its exit status
+// An InstallerError is npm's or uv's own account of why an install failed.
+type InstallerError struct {
 	Reason  string // on one line, and safe to print
 	Network error  // the last connection that was refused or failed, if any
 }
 
-func (e *NpmError) Error() string {
-	text := strings.TrimSpace("npm error "+e.Code) + ": " + e.Reason
+func (e *InstallerError) Error() string {
+	text := e.Reason
 	if refused, ok := errors.AsType[*egress.RefusedError](e.Network); ok && refused.Reason == egress.NotListed {
 		return fmt.Sprintf("%s (it tried to reach %s, and an install reaches only the registry)", text, refused.Host)
 	}
@@ -39,8 +38,9 @@ func (e *NpmError) Error() string {
 	return text
 }
 
-// An npmReport follows a run of npm. It is the writer of npm's stderr.
-type npmReport struct {
+// A report follows a run of an installer. It is the writer of its stderr.
+type report struct {
+	access         *access
 	stdout, stderr tail
 	progress       func(fetched int)
 	fetched        int
@@ -50,28 +50,28 @@ type npmReport struct {
 	network error
 }
 
-func newNpmReport(progress func(fetched int)) *npmReport {
-	return &npmReport{progress: progress, announced: time.Now()}
+func newReport(access *access, progress func(fetched int)) *report {
+	return &report{access: access, progress: progress, announced: time.Now()}
 }
 
-func (r *npmReport) Write(p []byte) (int, error) {
-	r.fetched += bytes.Count(p, []byte("npm http fetch GET 200"))
-	if time.Since(r.announced) >= progressInterval {
+func (r *report) Write(p []byte) (int, error) {
+	r.fetched += bytes.Count(p, []byte("npm http fetch GET 200")) + bytes.Count(p, []byte(" Downloaded "))
+	if r.fetched > 0 && time.Since(r.announced) >= progressInterval {
 		r.announced = time.Now()
 		r.progress(r.fetched)
 	}
 	return r.stderr.Write(p)
 }
 
-// connection keeps what npm cannot know: to it, every connection that the dock could not make is a reset.
-func (r *npmReport) connection(attempt egress.Attempt) {
+// connection keeps what an installer cannot know: to it, every connection that the dock could not make is a reset.
+func (r *report) connection(attempt egress.Attempt) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.network = cmp.Or(attempt.Refused, attempt.Failed, r.network)
 }
 
-// explain turns the error of npm's sandbox into npm's reason.
-func (r *npmReport) explain(err error) error {
+// explain turns the error of an installer's sandbox into its reason: npm's JSON, or else the end of its log.
+func (r *report) explain(err error) error {
 	if exit, ok := errors.AsType[*sandbox.ExitError](err); !ok || exit.OutOfMemory {
 		return err
 	}
@@ -84,15 +84,14 @@ func (r *npmReport) explain(err error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if json.Unmarshal(r.stdout.text, &output) != nil || output.Error.Summary == "" {
-		log := r.stderr.text
-		return &NpmError{Reason: fmt.Sprintf("%v: %s", err, brief(string(log[max(0, len(log)-maxReason):]))), Network: r.network}
+		return &InstallerError{Reason: fmt.Sprintf("%v: %s", err, ending(r.access.redact(r.stderr.String()))), Network: r.network}
 	}
 	code, reason := strings.Trim(string(output.Error.Code), `"`), output.Error.Summary
 	// npm's advice on a reset is about its own proxy settings, which an install does not have.
 	if output.Error.Detail != "" && code != "ECONNRESET" {
 		reason = strings.TrimSuffix(reason, ".") + ". " + output.Error.Detail
 	}
-	return &NpmError{Code: brief(code), Reason: brief(reason), Network: r.network}
+	return &InstallerError{Reason: brief(r.access.redact(strings.TrimSpace("npm error "+code) + ": " + reason)), Network: r.network}
 }
 
 // brief makes a program's output fit for one line of status.
@@ -103,6 +102,9 @@ func brief(text string) string {
 	}
 	return string(line)
 }
+
+// ending is the brief of a log, whose last words matter most.
+func ending(log string) string { return brief(log[max(0, len(log)-maxReason):]) }
 
 // A tail keeps at least the last maxOutput bytes written to it, and at most about twice that.
 type tail struct{ text []byte }

@@ -1,9 +1,11 @@
-// Package packages installs the packages that local servers run, once per dock.
+// Package packages installs what local servers run, once per dock.
 //
-// [ParseCommand] reads a server's command line, and [Store.Prepare] turns the result into a
-// [Launch]. The first time, it installs the package into a fresh volume, in a sandbox that holds no
-// keys and reaches only the registry. From then on it answers from its record, offline: the server
-// runs straight from its entry point, and sees the volume read-only.
+// [ParseCommand] or [ParseImage] reads a server's definition, and [Store.Prepare] turns the result
+// into a [Launch]. The first time, it picks a runtime and installs the packages into a fresh volume,
+// in a sandbox that holds no keys and reaches only the registry. From then on it answers from its
+// record, offline: the server runs straight from its entry point, and sees the volume read-only.
+//
+// [Store.Refresh] makes a newer install beside the recorded one, and [Store.Prune] frees the unused.
 package packages
 
 import (
@@ -12,7 +14,9 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -35,75 +39,62 @@ const (
 	parallelInstalls = 3
 	installBudget    = 10 * time.Minute
 	cleanupBudget    = time.Minute
+	allWork          = math.MaxInt32
 )
 
-// A Request asks for a command's packages.
+// A Request asks for what a command runs on.
 type Request struct {
 	Command        Command
-	InstallScripts bool
+	InstallScripts bool // only npm packages have any
 	// Progress, which may be nil, is called only when something must be packed or installed,
-	// and never after Prepare returns.
+	// and never after the call that it was given to returns.
 	Progress func(line string)
 }
 
+func (r Request) scripts() bool { return r.InstallScripts && r.Command.Package.Ecosystem == NPM }
+
 // key is the same for all requests that can share an install.
 func (r Request) key() string {
-	digest := sha256.Sum256(fmt.Appendf(nil, "%s %q %t", r.Command.Package.Ecosystem, r.Command.packages(), r.InstallScripts))
+	c := r.Command
+	digest := sha256.Sum256(fmt.Appendf(nil, "%s %s %q %q %t", c.kind(), c.Package.Ecosystem, c.Packages(), c.Python, r.scripts()))
 	return fmt.Sprintf("%x", digest[:16])
 }
 
-// A Launch is how to start an installed server. It is the caller's to change.
-type Launch struct {
-	Image  string
-	Mounts []sandbox.Mount
-	Args   []string // the server's own are appended by the caller
-	Env    []string
-}
-
-// An install is the record of a volume that holds a command's packages.
-type install struct {
-	Volume   string      `json:"volume"`
-	Scripts  bool        `json:"scripts"`
-	Packages []installed `json:"packages"` // those that the command names, in its order
-}
-
-type installed struct {
-	Package
-	Resolved string    `json:"resolved"` // the version that the registry gave
-	Programs []program `json:"programs"`
-}
-
-// A Store holds a dock's installed packages. It is safe for concurrent use.
+// A Store holds a dock's installs. It is safe for concurrent use.
 type Store struct {
 	engine  sandbox.Engine
 	library *images.Library
 	dialer  *egress.Dialer
+	config  Config
 	log     *slog.Logger
 	records *ledger.Ledger[install]
 	slots   *semaphore.Weighted
-	budget  time.Duration
+	// unrecorded is held by whatever uses a volume or image that no record names yet. Prune takes all of it.
+	unrecorded *semaphore.Weighted
+	budget     time.Duration
 }
 
 // Open reads the records in dir and removes what interrupted installs left in the engine, so it
 // belongs after the engine's Sweep.
-func Open(dir string, engine sandbox.Engine, library *images.Library, dialer *egress.Dialer, log *slog.Logger) (*Store, error) {
+func Open(dir string, engine sandbox.Engine, library *images.Library, dialer *egress.Dialer, config Config, log *slog.Logger) (*Store, error) {
 	records, err := ledger.Open[install](dir)
 	if err != nil {
 		return nil, err
 	}
 	s := &Store{
-		engine: engine, library: library, dialer: dialer, log: log,
-		records: records, slots: semaphore.NewWeighted(parallelInstalls), budget: installBudget,
+		engine: engine, library: library, dialer: dialer, config: config, log: log, records: records,
+		slots: semaphore.NewWeighted(parallelInstalls), unrecorded: semaphore.NewWeighted(allWork), budget: installBudget,
 	}
-	if err := s.tidy(); err != nil {
+	ctx, cancel := context.WithTimeout(context.Background(), cleanupBudget)
+	defer cancel()
+	if err := s.tidy(ctx); err != nil {
 		return nil, fmt.Errorf("tidy packages: %w", err)
 	}
 	return s, nil
 }
 
-func (s *Store) tidy() error {
-	ctx, cancel := context.WithTimeout(context.Background(), cleanupBudget)
-	defer cancel()
+// tidy drops the records that have lost their volume, and the volumes that have no record.
+func (s *Store) tidy(ctx context.Context) error {
 	unrecorded, err := s.engine.Volumes(ctx)
 	if err != nil {
 		return err
@@ -111,8 +102,10 @@ func (s *Store) tidy() error {
 	for key, record := range s.records.Records() {
 		if i := slices.Index(unrecorded, record.Volume); i >= 0 {
 			unrecorded = slices.Delete(unrecorded, i, i+1)
-		} else if err := s.records.Forget(key); err != nil {
-			return err
+		} else if record.Volume != "" {
+			if err := s.records.Forget(key); err != nil {
+				return err
+			}
 		}
 	}
 	for _, volume := range unrecorded {
@@ -124,41 +117,85 @@ func (s *Store) tidy() error {
 }
 
 // Prepare gives the way to start a command's server, installing its packages if the dock never has.
-// The first good install is kept, even if the registry later has newer versions that fit.
+// The first good install is kept, with its runtime, even if newer versions later fit.
 // Callers that want the same packages share one install, which goes on while any of them waits.
 func (s *Store) Prepare(ctx context.Context, request Request) (Launch, error) {
-	runtime, err := s.library.Node(ctx, request.Progress)
-	if err != nil {
+	key := request.key()
+	record, known := s.records.Get(key)
+	if known && s.library.Has(record.Runtime.Image) {
+		return record.launch(request.Command)
+	}
+	if err := s.unrecorded.Acquire(ctx, 1); err != nil {
 		return Launch{}, err
 	}
-	record, err := s.records.Once(ctx, request.key(), request.Progress, func(ctx context.Context, progress func(string)) (install, error) {
-		record, err := s.install(ctx, runtime, request, progress)
-		if err != nil {
-			return install{}, fmt.Errorf("install %s: %w", request.Command.Package, err)
-		}
-		return record, nil
+	defer s.unrecorded.Release(1)
+	if err := s.replaceLostRuntime(ctx, request); err != nil {
+		return Launch{}, err
+	}
+	record, err := s.records.Once(ctx, key, request.Progress, func(ctx context.Context, progress func(string)) (install, error) {
+		return s.install(ctx, request, false, progress)
 	})
 	if err != nil {
 		return Launch{}, err
 	}
-	program, err := pickProgram(record.Packages, request.Command.Bin)
-	if err != nil {
-		return Launch{}, err
-	}
-	return Launch{
-		Image:  runtime.Image,
-		Mounts: []sandbox.Mount{{Volume: record.Volume, Path: mountPath, ReadOnly: true}},
-		Args:   program.args(),
-		Env:    withPackagePrograms(runtime.Env),
-	}, nil
+	return record.launch(request.Command)
 }
 
-func (s *Store) install(ctx context.Context, runtime images.Runtime, request Request, progress func(string)) (install, error) {
+// replaceLostRuntime mends a record whose image is gone, as after a change of CA. Its packages are
+// kept if a runtime is at hand that they were built for; otherwise it is dropped.
+func (s *Store) replaceLostRuntime(ctx context.Context, request Request) error {
+	key, kind := request.key(), request.Command.kind()
+	record, known := s.records.Get(key)
+	if !known || s.library.Has(record.Runtime.Image) {
+		return nil
+	}
+	if record.Volume != "" && record.Runtime.Version != "" {
+		same := "==" + record.Runtime.Version // a Python environment links to its interpreter
+		fits := pythonFits(same)
+		if kind == images.Node {
+			same = "^" + record.Runtime.Version
+			fits = nodeFits(same)
+		}
+		var err error
+		record.Runtime, err = s.library.Runtime(ctx, images.Want{Kind: kind, Range: same, Fits: fits, Progress: request.Progress})
+		if err == nil {
+			return s.records.Put(key, record)
+		}
+		if ctx.Err() != nil {
+			return err
+		}
+		s.log.Warn("an install lost its runtime, and is made again", "package", record.Title, "error", err)
+	}
+	if err := s.records.Forget(key); !errors.Is(err, fs.ErrNotExist) { // another caller may have been first
+		return err
+	}
+	return nil
+}
+
+func (s *Store) install(ctx context.Context, request Request, fresh bool, progress func(string)) (install, error) {
 	pkg := request.Command.Package
+	j := &job{store: s, request: request, fresh: fresh, progress: progress}
+	j.Title, j.Scripts = pkg.String(), request.scripts()
+	var err error
+	switch pkg.Ecosystem {
+	case NPM:
+		err = s.fillVolume(ctx, j, j.installNpm)
+	case PyPI:
+		err = s.fillVolume(ctx, j, j.installPyPI)
+	case Image:
+		err = j.pull(ctx)
+	default:
+		err = j.useRuntime(ctx, "", nil)
+	}
+	return j.install, err
+}
+
+// fillVolume runs a job's work on a fresh volume, which it removes if the work fails.
+func (s *Store) fillVolume(ctx context.Context, j *job, work func(context.Context) error) error {
 	if !s.slots.TryAcquire(1) {
-		progress("waiting for other installs before " + pkg.String())
+		j.progress(j.Title + ": waiting for other installs")
 		if err := s.slots.Acquire(ctx, 1); err != nil {
-			return install{}, err
+			return err
 		}
 	}
 	defer s.slots.Release(1)
@@ -166,29 +203,31 @@ func (s *Store) install(ctx context.Context, runtime images.Runtime, request Req
 	defer cancel()
 	began := time.Now()
 
-	progress("installing " + pkg.String())
-	job := npmInstall{
-		engine: s.engine, dialer: s.dialer, runtime: runtime, progress: progress,
-		volume:   volumePrefix + strings.ToLower(rand.Text()[:12]),
-		packages: request.Command.packages(), scripts: request.InstallScripts,
+	j.Volume = volumePrefix + strings.ToLower(rand.Text()[:12])
+	err := work(ctx)
+	if err == nil {
+		err = j.checkRunnable()
 	}
-	packages, err := job.run(ctx)
 	if err != nil {
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			err = fmt.Errorf("not done after %v: check that the registry answers, and that no install script hangs", s.budget)
 		}
-		s.discard(ctx, job.volume)
-		return install{}, err
+		s.discard(ctx, j.Volume)
+		return fmt.Errorf("install %s: %w", j.Title, err)
 	}
-	s.log.Info("installed a package", "package", pkg.Name, "version", packages[0].Resolved, "took", time.Since(began).Round(time.Millisecond))
-	return install{Volume: job.volume, Scripts: request.InstallScripts, Packages: packages}, nil
+	s.log.Info("installed a package", "package", j.Packages[0].Name, "version", j.Packages[0].Resolved, "took", time.Since(began).Round(time.Millisecond))
+	return nil
 }
 
-// discard removes a volume that no record names. One that stays is tried again at the next Open.
+// discard removes a volume that no record names, if there is one. One that stays is tried again at
+// the next Open or Prune.
 func (s *Store) discard(ctx context.Context, volume string) {
+	if volume == "" {
+		return
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupBudget)
 	defer cancel()
-	if err := s.engine.RemoveVolume(ctx, volume); err != nil {
-		s.log.Warn("an unfinished install could not be removed", "volume", volume, "error", err)
+	if err := s.engine.RemoveVolume(ctx, volume); err != nil && !errors.Is(err, sandbox.ErrInUse) {
+		s.log.Warn("an unused install could not be removed", "volume", volume, "error", err)
 	}
 }

@@ -1,9 +1,9 @@
-// Runs in the install's volume after npm, with no network. It drops npm's cache, makes the rest
-// durable, and prints the version and the programs of each package named in its arguments.
+// Runs in the install's volume after npm, with no network, and describes the packages named in its
+// arguments. At the stage "finish" it first drops npm's cache and makes the rest durable.
 const fs = require("fs");
 const path = require("path");
 
-const [cache, ...names] = process.argv.slice(1);
+const [stage, cache, ...names] = process.argv.slice(1);
 const lock = JSON.parse(fs.readFileSync("package-lock.json", "utf8"));
 
 function isPlainNodeScript(file) {
@@ -23,6 +23,13 @@ function describe(name) {
   return { resolved: version, programs };
 }
 
-fs.rmSync(cache, { recursive: true, force: true });
-require("child_process").execFileSync("sync", ["-f", "."]);
-console.log(JSON.stringify(names.map(describe)));
+if (stage === "finish") {
+  fs.rmSync(cache, { recursive: true, force: true });
+  require("child_process").execFileSync("sync", ["-f", "."]);
+}
+const releases = Object.entries(lock.packages).map(([dir, { version, integrity }]) => [dir, version, integrity]);
+console.log(JSON.stringify({
+  runtime: String(lock.packages[`node_modules/${names[0]}`].engines?.node ?? ""),
+  resolution: require("crypto").createHash("sha256").update(JSON.stringify(releases)).digest("hex"),
+  packages: names.map(describe),
+}));

@@ -1,0 +1,87 @@
+package packages
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"slices"
+
+	"sleevedock/sandbox"
+)
+
+//go:embed inspect.py
+var inspectPython string
+
+const (
+	venv       = mountPath + "/venv"
+	venvPython = venv + "/bin/python"
+	uvScratch  = mountPath + "/.uv"
+
+	// peekWheel unpacks one package as if for a Python newer than any, to learn which it needs.
+	peekWheel = `exec uv pip install --no-build --no-deps --python python3 --python-version 3.99 --target ` + uvScratch + `/peek -- "$@"`
+	// installWheels starts no Python once a package is there, since a .pth file would run in it.
+	installWheels = `uv venv --quiet --clear --python python3 ` + venv + `
+exec uv pip install --no-build --python ` + venvPython + ` -- "$@"`
+)
+
+var uvSettings = []string{"UV_NO_CONFIG=1", "UV_PYTHON_DOWNLOADS=never", "UV_NO_PROGRESS=1", "NO_COLOR=1", "UV_NO_WRAP=1", "UV_HTTP_RETRIES=1"}
+
+func (j *job) installPyPI(ctx context.Context) error {
+	indexes, err := findIndexes(j.store.config.PyPI)
+	if err != nil {
+		return err
+	}
+	command := j.request.Command
+	if err := j.useRuntime(ctx, command.Python, pythonFits(command.Python)); err != nil {
+		return err
+	}
+	j.progress(command.Package.String())
+	if command.Python == "" {
+		if err := j.peek(ctx, indexes); err != nil {
+			return err
+		}
+	}
+	// The environment is made for one Python, so another means installing again. That is needed
+	// only where peek could not tell, and uv let the range pass: it ignores upper bounds.
+	for again := false; ; again = true {
+		if err := j.uv(ctx, indexes, installWheels, j.specs()...); err != nil {
+			return err
+		}
+		declared, err := j.inspect(ctx, venvPython, "-I", "-c", inspectPython, "finish", uvScratch)
+		if err != nil || again || command.Python != "" || pythonFits(declared)(j.Runtime.Version) {
+			return err
+		}
+		if err := j.fitRuntime(ctx, declared, pythonFits); err != nil {
+			return err
+		}
+	}
+}
+
+// peek picks the runtime by the newest release that the command allows. Left to itself, uv would
+// quietly take an old release that fits the machine's Python.
+func (j *job) peek(ctx context.Context, indexes *pypiIndexes) error {
+	err := j.uv(ctx, indexes, peekWheel, j.request.Command.Package.String())
+	if failed, ok := errors.AsType[*InstallerError](err); ok && failed.Network == nil {
+		return nil // its wheels may be for particular Pythons; if it is missing, the install will say so
+	}
+	if err != nil {
+		return err
+	}
+	var declared string
+	if err := j.ask(ctx, &declared, "python3", "-I", "-c", inspectPython, "peek", uvScratch); err != nil {
+		return err
+	}
+	return j.fitRuntime(ctx, declared, pythonFits)
+}
+
+func (j *job) uv(ctx context.Context, indexes *pypiIndexes, script string, specs ...string) error {
+	// The cache may quote a request's Authorization header, so with credentials it is kept in memory.
+	cache := []string{"UV_CACHE_DIR=" + uvScratch + "/cache"}
+	if len(indexes.secrets) > 0 {
+		cache = []string{"UV_CACHE_DIR=/tmp/uv", "UV_LINK_MODE=copy"}
+	}
+	return j.runInstaller(ctx, &indexes.access, sandbox.Program{
+		Args: slices.Concat([]string{"/bin/sh", "-ec", script, "uv"}, specs),
+		Env:  slices.Concat(uvSettings, cache, indexes.env),
+	}, nil)
+}
