@@ -6,7 +6,9 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"regexp"
 	"slices"
+	"strings"
 
 	"sleevedock/dock/api"
 	"sleevedock/mcpclient"
@@ -29,13 +31,35 @@ func (s *server) remedy(err error) string {
 	if exit, ok := errors.AsType[*sandbox.ExitError](err); ok && exit.OutOfMemory {
 		return "raise `limits.memory` in the spec"
 	}
-	if _, ok := errors.AsType[*stoppedError](err); ok {
+	if explained, ok := errors.AsType[*api.Error](err); ok {
+		return explained.Remedy
+	}
+	if errors.Is(err, sandbox.ErrNotFound) {
+		return "check `command`; a program under /workspace can be put there with `dock cp`"
+	}
+	if stop, ok := errors.AsType[*stoppedError](err); ok {
+		if unset := s.unsetVariables(stop.lastWords); len(unset) > 0 {
+			return fmt.Sprintf("it mentions %s, which its `env` does not set; a key goes there as { secretRef: NAME }", join(unset))
+		}
 		return fmt.Sprintf("check its `args` and `env`; `dock logs %s %s` has all that it wrote", s.stack.name, s.name)
 	}
 	if _, ok := errors.AsType[*net.OpError](err); ok && s.plan.remote != nil {
 		return "check the `url`, and that the server is running"
 	}
 	return fmt.Sprintf("check the spec's entry for %s", s.name)
+}
+
+var variableName = regexp.MustCompile(`\b[A-Z][A-Z0-9]*(_[A-Z0-9]+)*_(TOKEN|KEY|SECRET|PASSWORD|URL|URI|HOST|ID|PATH|DIR|FILE|USER|EMAIL|DSN)\b`)
+
+// unsetVariables lists the names of settings in text that the server was not given.
+func (s *server) unsetVariables(text string) (unset []string) {
+	for _, name := range variableName.FindAllString(text, 5) {
+		given := slices.ContainsFunc(s.plan.container.env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+		if !given && !strings.HasPrefix(name, "ERR_") && !slices.Contains(unset, name) {
+			unset = append(unset, name)
+		}
+	}
+	return unset
 }
 
 func (s *server) remedyForStatus(status int) string {

@@ -17,12 +17,13 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
 	"sleevedock/dock/api"
+	"sleevedock/dock/config"
+	"sleevedock/dock/machine"
 	"sleevedock/dock/state"
 	"sleevedock/observe"
 	"sleevedock/sealing"
@@ -34,7 +35,7 @@ const drainTime = 30 * time.Second
 // Options says where a dock keeps its state and how it runs containers.
 type Options struct {
 	Home   string
-	Engine string // empty: the one recorded in Home, else the default
+	Engine string // overrides the config's
 	Guest  string // the dock-guest program
 	Log    *slog.Logger
 }
@@ -42,6 +43,8 @@ type Options struct {
 // A Dock is one node, holding the lock on its home.
 type Dock struct {
 	*services
+	options  Options
+	config   config.Config
 	home     *home
 	db       *state.DB
 	identity *sealing.Identity
@@ -49,23 +52,28 @@ type Dock struct {
 	// changing orders changes to the desired state, from storing one to acting on it.
 	changing sync.Mutex
 	closed   bool
+	removals sync.WaitGroup
 
-	mu     sync.Mutex
-	stacks map[string]*stack
-	keys   keyring
+	mu      sync.Mutex
+	stacks  map[string]*stack
+	leaving map[string]*stack // removed, but still finishing calls
+	keys    keyring
 }
 
 // services are what all the stacks of a dock share.
 type services struct {
-	*machine
+	*machine.Machine
 	events *observe.Log
 	log    *slog.Logger
+
+	// maintaining keeps a prune from taking what an update is trying out.
+	maintaining sync.Mutex
 }
 
 // Open locks the home, clears away what an earlier dock left behind, and starts
 // the stored stacks. Clients can connect once it returns.
 func Open(ctx context.Context, options Options) (_ *Dock, err error) {
-	d := &Dock{services: &services{log: options.Log}, stacks: map[string]*stack{}}
+	d := &Dock{options: options, services: &services{log: options.Log}, stacks: map[string]*stack{}, leaving: map[string]*stack{}}
 	if d.home, err = claimHome(options.Home); err != nil {
 		return nil, err
 	}
@@ -74,7 +82,10 @@ func Open(ctx context.Context, options Options) (_ *Dock, err error) {
 			err = errors.Join(err, d.release())
 		}
 	}()
-	if d.db, err = state.Open(filepath.Join(options.Home, "state.db")); err != nil {
+	if d.config, err = options.readConfig(); err != nil {
+		return nil, err
+	}
+	if d.db, err = state.Open(d.home.path(stateFile)); err != nil {
 		return nil, err
 	}
 	if err := d.openKeys(ctx); err != nil {
@@ -83,7 +94,7 @@ func Open(ctx context.Context, options Options) (_ *Dock, err error) {
 	if d.events, err = observe.Open(d.db, d.log); err != nil {
 		return nil, err
 	}
-	if d.machine, err = openMachine(ctx, options, d.db, d.identity.Public()); err != nil {
+	if err := d.openMachine(ctx); err != nil {
 		return nil, err
 	}
 	stored, err := d.db.Stacks(ctx)
@@ -99,6 +110,24 @@ func Open(ctx context.Context, options Options) (_ *Dock, err error) {
 	return d, nil
 }
 
+func (d *Dock) openMachine(ctx context.Context) error {
+	recorded, err := d.db.Engine(ctx)
+	if err != nil {
+		return err
+	}
+	d.Machine, err = machine.Open(ctx, machine.Options{
+		Home: d.home.dir, Guest: d.options.Guest, Identity: d.identity.Public(),
+		Config: d.config, Recorded: recorded, Key: d.openKey, Log: d.log,
+	})
+	if err != nil {
+		return err
+	}
+	for _, shortfall := range d.Engine.Shortfalls() {
+		d.log.Warn("a limit is not enforced", "limit", shortfall.Name, "cause", shortfall.Detail, "remedy", shortfall.Remedy)
+	}
+	return d.db.SetEngine(ctx, d.Engine.Name())
+}
+
 // stop refuses further changes, and stops every stack after its calls in flight.
 func (d *Dock) stop() {
 	d.changing.Lock()
@@ -109,12 +138,13 @@ func (d *Dock) stop() {
 		stopping.Go(func() { s.stop(drainTime) })
 	}
 	stopping.Wait()
+	d.removals.Wait()
 }
 
 func (d *Dock) release() error {
 	var errs []error
-	if d.machine != nil {
-		errs = append(errs, d.machine.close())
+	if d.Machine != nil {
+		errs = append(errs, d.Machine.Close())
 	}
 	if d.events != nil {
 		errs = append(errs, d.events.Close())

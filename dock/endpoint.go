@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	"sleevedock/dock/api"
 	"sleevedock/internal/burst"
@@ -13,6 +14,9 @@ import (
 
 // largestRequest bounds a JSON request; the largest is a tool call's arguments.
 const largestRequest = 64 << 20
+
+// largestTrailer is within what net/http's client reads.
+const largestTrailer = 3500
 
 // An endpoint is a handler that can fail, before or after it has begun to answer.
 type endpoint func(*response, *http.Request) error
@@ -31,6 +35,10 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	encoded, _ := json.Marshal(failure)
 	if out.begun {
+		for short := *failure; len(encoded) > largestTrailer && len(short.Message) > 10; {
+			short.Message = strings.ToValidUTF8(short.Message[:len(short.Message)*3/4], "") + "…"
+			encoded, _ = json.Marshal(short)
+		}
 		w.Header().Set(api.ErrorTrailer, string(encoded))
 	} else {
 		http.Error(w, string(encoded), http.StatusUnprocessableEntity)

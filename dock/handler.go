@@ -23,6 +23,12 @@ func (d *Dock) routes() http.Handler {
 	mux.Handle("GET /status", answers(func(*http.Request, none) (api.Status, error) {
 		return d.status(), nil
 	}))
+	mux.Handle("GET /checkup", answers(func(r *http.Request, _ none) (api.Checkup, error) {
+		return diagnoseMachine(r.Context(), d.options, d.Engine.Name()), nil
+	}))
+	mux.Handle("POST /prune", answers(func(r *http.Request, _ none) (api.Pruned, error) {
+		return d.prune(r.Context())
+	}))
 	mux.Handle("GET /events", streams(d.serveEvents))
 
 	mux.Handle("GET /identity", answers(func(*http.Request, none) (api.Identity, error) {
@@ -45,6 +51,7 @@ func (d *Dock) routes() http.Handler {
 	mux.Handle("GET /stack/tools", streams(onStack(d, (*stack).serveTools)))
 	mux.Handle("POST /stack/call", streams(onStack(d, (*stack).serveCall)))
 	mux.Handle("POST /stack/ask", streams(onStack(d, (*stack).ask)))
+	mux.Handle("POST /stack/update", streams(onStack(d, (*stack).update)))
 	mux.Handle("GET /stack/logs", streams(onStack(d, (*stack).serveLogs)))
 	mux.Handle("/stack/files", endpoint(d.serveFiles))
 	return mux
@@ -125,5 +132,8 @@ func (s *stack) serveLogs(ctx context.Context, request api.LogsRequest, send fun
 	}
 	ctx, cancel := s.within(ctx)
 	defer cancel()
-	return s.logs.read(ctx, request, send)
+	return s.logs.read(ctx, request, func(line api.LogLine) error {
+		line.Text = s.current().masker.Mask(line.Text) // for keys set since the server started
+		return send(line)
+	})
 }

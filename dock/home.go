@@ -13,6 +13,8 @@ import (
 	"sleevedock/internal/unixsocket"
 )
 
+const stateFile = "state.db"
+
 // A home is a dock's state folder, held by one dock at a time. The group may
 // enter it to reach the socket; everything else in it is the owner's alone.
 type home struct {

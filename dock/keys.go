@@ -58,14 +58,24 @@ func (d *Dock) keyring() keyring {
 	return d.keys
 }
 
+// openKey returns a key for the dock's own use at destination.
+func (d *Dock) openKey(name string, destination sealing.Destination) (sealing.Secret, error) {
+	keys := d.keyring()
+	if _, fault := keys.grant([]spec.KeyUse{{Key: name}}, destination); fault != nil {
+		return sealing.Secret{}, fault
+	}
+	return keys[name].Value, nil
+}
+
 // rekey edits a copy of the keyring, and brings every stack in line at once.
 func (d *Dock) rekey(edit func(keyring)) {
 	keys := maps.Clone(d.keyring())
 	edit(keys)
 	d.mu.Lock()
 	d.keys = keys
+	stacks := slices.AppendSeq(slices.Collect(maps.Values(d.stacks)), maps.Values(d.leaving))
 	d.mu.Unlock()
-	for _, s := range d.allStacks() {
+	for _, s := range stacks {
 		s.rekey(keys)
 	}
 }
@@ -131,13 +141,17 @@ func (d *Dock) describeKey(key heldKey) api.Key {
 	return described
 }
 
-// masks labels each key that uses names, at its first use.
+// masks labels every key: by its first use, or by its name where the stack has
+// no use for it. Such a key can still turn up in a file or an answer.
 func (k keyring) masks(uses []spec.KeyUse) []sealing.Mask {
 	var masks []sealing.Mask
 	for _, use := range uses {
 		if key, ok := k[use.Key]; ok {
 			masks = append(masks, sealing.Mask{Label: use.Label, Secret: key.Value})
 		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(k)) {
+		masks = append(masks, sealing.Mask{Label: "key." + name, Secret: k[name].Value})
 	}
 	return masks
 }

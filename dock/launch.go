@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	"sleevedock/dock/spec"
 	"sleevedock/mcpclient"
@@ -26,6 +27,7 @@ func (s *server) launch(ctx context.Context) (mcpclient.Process, error) {
 		}
 	}
 
+	s.launched.Store(&prepared)
 	wanted := s.plan.container
 	stderr := s.logWriter()
 	policy := sandbox.Policy{Name: s.stack.name + "/" + s.name, Image: prepared.Image, Mounts: prepared.Mounts, Limits: wanted.limits}
@@ -33,14 +35,18 @@ func (s *server) launch(ctx context.Context) (mcpclient.Process, error) {
 		Args:    slices.Concat(prepared.Args, wanted.args),
 		Env:     slices.Concat(prepared.Env, wanted.env),
 		Stderr:  stderr,
-		Network: s.stack.dialer.Gate(wanted.egress, nil),
+		Network: s.stack.Dialer.Gate(wanted.egress, s.sawAttempt),
+		Dir:     prepared.Dir,
+	}
+	if len(wanted.args) == 0 {
+		program.Args = append(program.Args, prepared.DefaultArgs...)
 	}
 	if wanted.workspace != spec.NoAccess {
 		policy.Mounts = append(slices.Clone(policy.Mounts), workspaceMount(s.stack.name, wanted.workspace))
 		program.Dir = sandbox.Workspace
 	}
 	position := s.stack.logs.position()
-	running, err := sandbox.Start(ctx, s.stack.engine, policy, program)
+	running, err := sandbox.Start(ctx, s.stack.Engine, policy, program)
 	if err != nil {
 		return nil, err
 	}
@@ -48,17 +54,13 @@ func (s *server) launch(ctx context.Context) (mcpclient.Process, error) {
 }
 
 func (s *server) prepare(ctx context.Context) (packages.Launch, error) {
-	wanted := s.plan.container
-	if wanted.command == nil {
-		runtime, err := s.stack.images.Sleeve(ctx)
-		return packages.Launch{Image: runtime.Image, Env: runtime.Env, Args: []string{sandbox.GuestPath, "tools"}}, err
+	if trial := s.onTrial.Load(); trial != nil {
+		return *trial, nil
 	}
+	request := s.plan.container.request
+	request.Progress = func(line string) { s.showInstall(&line) }
 	defer s.showInstall(nil)
-	return s.stack.packages.Prepare(ctx, packages.Request{
-		Command:        *wanted.command,
-		InstallScripts: wanted.installScripts,
-		Progress:       func(line string) { s.showInstall(&line) },
-	})
+	return s.stack.Packages.Prepare(ctx, request)
 }
 
 func (s *server) showInstall(line *string) {
@@ -75,28 +77,10 @@ type process struct {
 func (p process) Wait() error { return p.wait() }
 
 func (s *server) watch(running *sandbox.Sandbox, stderr io.Closer, position int64) process {
+	began := time.Now()
 	return process{running, sync.OnceValue(func() error {
 		err := running.Wait()
 		stderr.Close()
-		return &stoppedError{cause: err, lastWords: s.stack.logs.tail(position, s.name)}
+		return s.recordStop(err, began, s.stack.logs.tail(position, s.name))
 	})}
-}
-
-// A stoppedError is the end of a server's program; cause is nil after exit status 0.
-type stoppedError struct {
-	cause     error
-	lastWords string
-}
-
-func (e *stoppedError) Unwrap() error { return e.cause }
-
-func (e *stoppedError) Error() string {
-	text := "exit status 0"
-	if e.cause != nil {
-		text = e.cause.Error()
-	}
-	if e.lastWords != "" {
-		text += "; its last output:\n" + e.lastWords
-	}
-	return text
 }

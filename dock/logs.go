@@ -16,7 +16,7 @@ import (
 const (
 	keptLines    = 1000
 	longestLine  = 4096
-	linesInFault = 5
+	linesInFault = 8
 )
 
 // A logbook holds the masked output of one stack's servers, in memory.
@@ -72,7 +72,13 @@ func (b *logbook) tail(position int64, server string) string {
 			said = append(said, text)
 		}
 	}
-	return strings.Join(said[max(0, len(said)-linesInFault):], "\n")
+	if len(said) > 5*linesInFault {
+		said = said[len(said)-linesInFault:]
+	} else if len(said) > linesInFault {
+		// A program that fails at start says why first, and its wrappers then add their own.
+		said = slices.Concat(said[:linesInFault/2], []string{"…"}, said[len(said)-linesInFault/2:])
+	}
+	return strings.Join(said, "\n")
 }
 
 func (b *logbook) forget(server string) {

@@ -42,16 +42,23 @@ type remotePlan struct {
 }
 
 type containerPlan struct {
-	command        *packages.Command // nil: the sleeve
-	installScripts bool
-	args, env      []string
-	egress         egress.Allowlist
-	workspace      spec.Access
-	limits         sandbox.Limits
+	request   packages.Request
+	args, env []string
+	egress    egress.Allowlist
+	workspace spec.Access
+	limits    sandbox.Limits
+}
+
+func (p plan) writesWorkspace() bool {
+	return p.container != nil && p.container.workspace == spec.ReadWrite
+}
+
+func packageRequest(local *spec.Local) packages.Request {
+	return packages.Request{Command: local.Command, InstallScripts: local.InstallScripts}
 }
 
 func planSleeve(stack *spec.Spec) plan {
-	container := &containerPlan{egress: stack.Egress, workspace: spec.ReadWrite, limits: stack.Limits}
+	container := &containerPlan{request: packages.Request{Command: packages.Sleeve()}, egress: stack.Egress, workspace: spec.ReadWrite, limits: stack.Limits}
 	for name, value := range stack.Env {
 		container.env = append(container.env, name+"="+value)
 	}
@@ -105,11 +112,10 @@ func planLocal(server *spec.Server, keys keyring) (*containerPlan, *api.Error) {
 		return nil, fault
 	}
 	container := &containerPlan{
-		command:        &local.Command,
-		installScripts: local.InstallScripts,
-		egress:         local.Egress,
-		workspace:      local.Workspace,
-		limits:         local.Limits,
+		request:   packageRequest(local),
+		egress:    local.Egress,
+		workspace: local.Workspace,
+		limits:    local.Limits,
 	}
 	for _, key := range bound {
 		if fault := refuseOtherCode(key, local); fault != nil {

@@ -36,7 +36,7 @@ func (s *stack) ask(ctx context.Context, request api.AskRequest, send func(api.R
 		return fault
 	}
 	model := now.spec.Model
-	transport := s.dialer.Transport(model.BaseURL)
+	transport := s.Dialer.Transport(model.BaseURL)
 	defer transport.CloseIdleConnections()
 	answer, err := sleeve.Run{
 		ID:           strings.ToLower(rand.Text()[:10]),

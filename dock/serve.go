@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 )
 
@@ -24,7 +25,11 @@ func (d *Dock) Serve(ctx context.Context) error {
 	}
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(d.home.listener) }()
-	d.log.Info("dock is running", "home", d.home.dir, "engine", d.engine.Name())
+	d.log.Info("dock is running", "home", d.home.dir, "engine", d.Engine.Name())
+
+	guarding, endGuard := context.WithCancel(ctx)
+	var guard sync.WaitGroup
+	guard.Go(func() { (&diskGuard{dock: d, reserve: int64(d.config.DiskReserve)}).run(guarding) })
 
 	var err error
 	select {
@@ -32,6 +37,8 @@ func (d *Dock) Serve(ctx context.Context) error {
 	case <-ctx.Done():
 	}
 	d.log.Info("dock is stopping, after its calls in flight")
+	endGuard()
+	guard.Wait()
 	d.stop()
 	endRequests(errStopping)
 	grace, cancel := context.WithTimeout(context.Background(), lastAnswers)

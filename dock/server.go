@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"sleevedock/mcpclient"
+	"sleevedock/sandbox/packages"
 	"sleevedock/sealing"
 )
 
@@ -16,14 +17,19 @@ type server struct {
 	stack  *stack
 	name   string
 	plan   plan
+	masks  []sealing.Mask
 	masker *sealing.Masker
+	hosts  *hostRecord
 	client *mcpclient.Client // nil when the plan is off or has a fault
 	output io.WriteCloser
 
 	// previous are closed when the servers it replaces are gone. Two of a kind
 	// must not run at once: they would write the same files.
 	previous   []<-chan struct{}
-	installing atomic.Pointer[string] // the install's latest progress line
+	installing atomic.Pointer[string]          // the install's latest progress line
+	onTrial    atomic.Pointer[packages.Launch] // an update that is not yet kept
+	launched   atomic.Pointer[packages.Launch]
+	lastStop   atomic.Pointer[stoppedError]
 
 	draining context.Context
 	cutOff   context.CancelFunc // ends the wait for calls in flight
@@ -34,9 +40,14 @@ type server struct {
 	published mcpclient.Status
 }
 
-// startServer carries out a plan in the background. The caller holds s.mu.
-func (s *stack) startServer(name string, p plan) *server {
-	started := &server{stack: s, name: name, plan: p, masker: s.now.masker, stopped: make(chan struct{})}
+// startServer carries out a plan in the background, on trial if that is not
+// nil. The caller holds s.mu.
+func (s *stack) startServer(name string, p plan, trial *packages.Launch) *server {
+	if s.hosts[name] == nil {
+		s.hosts[name] = newHostRecord()
+	}
+	started := &server{stack: s, name: name, plan: p, masks: s.now.masks, masker: s.now.masker, hosts: s.hosts[name], stopped: make(chan struct{})}
+	started.onTrial.Store(trial)
 	started.draining, started.cutOff = context.WithCancel(context.Background())
 	if p.fault != nil {
 		s.log.Warn("server not started", "stack", s.name, "server", name, "cause", p.fault.Message)
@@ -55,7 +66,7 @@ func (s *stack) startServer(name string, p plan) *server {
 		OnChange:      s.refresh,
 	}
 	if p.remote != nil {
-		config.Remote = &mcpclient.Remote{URL: p.remote.url, Header: p.remote.header, Transport: s.dialer.Transport(p.remote.url)}
+		config.Remote = &mcpclient.Remote{URL: p.remote.url, Header: p.remote.header, Transport: s.Dialer.Transport(p.remote.url)}
 	} else {
 		config.Launch = started.launch
 	}
@@ -100,6 +111,17 @@ func (s *server) update() {
 // down reports whether the server has been tried and is not running.
 func (s *server) down() bool {
 	return s.published.State == mcpclient.Retrying || s.published.State == mcpclient.Failed
+}
+
+func (s *server) awaitsPrevious() bool {
+	for _, gone := range s.previous {
+		select {
+		case <-gone:
+		default:
+			return s.plan.container != nil
+		}
+	}
+	return false
 }
 
 // holdsOnly reports whether every key the server was given is still as it was.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sleevedock/dock/api"
+	"sleevedock/dock/machine"
 	"sleevedock/dock/spec"
 	"sleevedock/dock/state"
 )
@@ -27,6 +28,9 @@ func (d *Dock) apply(ctx context.Context, request api.ApplyRequest) (applied *st
 		return nil, fault
 	}
 	err = d.change(ctx, func(ctx context.Context) error {
+		if err := d.checkNotLeaving(desired.Name); err != nil {
+			return err
+		}
 		if err := d.db.PutStack(ctx, state.Stack{Name: desired.Name, Source: request.Source, AppliedAt: time.Now()}); err != nil {
 			return fmt.Errorf("storing the spec of %s: %w", desired.Name, err)
 		}
@@ -59,30 +63,57 @@ func (d *Dock) register(s *stack) {
 }
 
 // remove stops a stack. With Purge it also deletes the workspace, even one
-// that an earlier remove kept.
+// that an earlier remove kept. Other changes do not wait for its calls to end.
 func (d *Dock) remove(ctx context.Context, name string, request api.RemoveRequest) error {
-	return d.change(ctx, func(ctx context.Context) error {
-		removed, unknown := d.stack(name)
-		if unknown == nil {
-			if err := d.db.DeleteStack(ctx, name); err != nil {
-				return fmt.Errorf("forgetting the spec of %s: %w", name, err)
-			}
-			d.mu.Lock()
-			delete(d.stacks, name)
-			d.mu.Unlock()
-			removed.stop(drainTime)
-			d.log.Info("stack removed", "stack", name)
-		}
-		if !request.Purge {
-			return unknown
-		}
-		volumes, err := d.engine.Volumes(ctx)
-		if err != nil {
+	var removed *stack
+	var unknown error
+	err := d.change(ctx, func(ctx context.Context) error {
+		if err := d.checkNotLeaving(name); err != nil {
 			return err
 		}
-		if !slices.Contains(volumes, workspaceVolume(name)) {
-			return unknown
+		if removed, unknown = d.stack(name); unknown != nil {
+			removed = newStack(d.services, name) // holds the name while the workspace goes
+		} else if err := d.db.DeleteStack(ctx, name); err != nil {
+			return fmt.Errorf("forgetting the spec of %s: %w", name, err)
 		}
-		return d.engine.RemoveVolume(ctx, workspaceVolume(name))
+		d.removals.Add(1)
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		delete(d.stacks, name)
+		d.leaving[name] = removed
+		return nil
 	})
+	if err != nil {
+		return err
+	}
+	defer d.removals.Done()
+	defer func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		delete(d.leaving, name)
+	}()
+	removed.stop(drainTime)
+	if request.Purge {
+		if purged, err := d.purge(context.WithoutCancel(ctx), name); purged || err != nil {
+			return err
+		}
+	}
+	return unknown
+}
+
+func (d *Dock) purge(ctx context.Context, stack string) (found bool, err error) {
+	volumes, err := d.Engine.Volumes(ctx)
+	if err != nil || !slices.Contains(volumes, machine.WorkspaceVolume(stack)) {
+		return false, err
+	}
+	return true, d.Engine.RemoveVolume(ctx, machine.WorkspaceVolume(stack))
+}
+
+func (d *Dock) checkNotLeaving(name string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.leaving[name] != nil {
+		return &api.Error{Message: "stack " + name + " is being removed, after its calls in flight", Remedy: "try again in a moment"}
+	}
+	return nil
 }

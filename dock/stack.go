@@ -13,8 +13,8 @@ import (
 	"sleevedock/sealing"
 )
 
-// keptMasks bounds how many keys, present and former, a stack masks.
-const keptMasks = 1000
+// formerMasks bounds how many replaced or removed keys a stack goes on masking.
+const formerMasks = 100
 
 // A stack keeps one spec's sleeve and servers running.
 type stack struct {
@@ -25,11 +25,15 @@ type stack struct {
 	changed signal
 	runSlot chan struct{} // held by the one run at a time
 
+	visitors sync.WaitGroup // guests that copy or measure the workspace
+
 	alive context.Context // ends when the stack stops
 	end   context.CancelCauseFunc
 
 	mu       sync.Mutex
 	now      setup
+	halted   *api.Error // why nothing may write to the workspace
+	hosts    map[string]*hostRecord
 	retiring map[*server]bool // replaced, but still finishing calls
 }
 
@@ -51,6 +55,7 @@ func newStack(shared *services, name string) *stack {
 		logs:     &logbook{servers: map[string][]logLine{}},
 		runSlot:  make(chan struct{}, 1),
 		now:      setup{spec: &spec.Spec{Name: name}, masker: sealing.NewMasker(nil)},
+		hosts:    map[string]*hostRecord{},
 		retiring: map[*server]bool{},
 	}
 	s.alive, s.end = context.WithCancelCause(context.Background())
@@ -68,6 +73,7 @@ func (s *stack) current() setup {
 func (s *stack) apply(desired *spec.Spec, keys keyring) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.halted = nil
 	s.converge(desired, keys, func(old *server) bool { return !old.down() })
 }
 
@@ -75,12 +81,28 @@ func (s *stack) apply(desired *spec.Spec, keys keyring) {
 func (s *stack) rekey(keys keyring) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.now.fault != nil {
-		return
+	if s.now.fault == nil && s.alive.Err() == nil {
+		s.converge(s.now.spec, keys, func(*server) bool { return true })
 	}
-	s.converge(s.now.spec, keys, func(*server) bool { return true })
 	for old := range s.retiring {
 		if !old.holdsOnly(keys) {
+			old.cutOff()
+		}
+	}
+}
+
+// halt stops every container that can write to the workspace, at once. With
+// nil, it lets them start again.
+func (s *stack) halt(reason *api.Error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.halted == reason || s.now.fault != nil || s.alive.Err() != nil {
+		return
+	}
+	s.halted = reason
+	s.converge(s.now.spec, s.now.keys, func(*server) bool { return true })
+	for old := range s.retiring {
+		if reason != nil && old.plan.writesWorkspace() {
 			old.cutOff()
 		}
 	}
@@ -94,6 +116,9 @@ func (s *stack) converge(desired *spec.Spec, keys keyring, keep func(*server) bo
 	s.now.masker = sealing.NewMasker(s.now.masks)
 
 	place := func(name string, p plan) {
+		if s.halted != nil && p.writesWorkspace() {
+			p = plan{fault: s.halted}
+		}
 		if old := before.server(name); old != nil {
 			if reflect.DeepEqual(old.plan, p) && keep(old) {
 				s.now.servers = append(s.now.servers, old)
@@ -101,7 +126,7 @@ func (s *stack) converge(desired *spec.Spec, keys keyring, keep func(*server) bo
 			}
 			s.retire(old)
 		}
-		s.now.servers = append(s.now.servers, s.startServer(name, p))
+		s.now.servers = append(s.now.servers, s.startServer(name, p, nil))
 	}
 	place(sleeveName, planSleeve(desired))
 	for i := range desired.Servers {
@@ -111,21 +136,22 @@ func (s *stack) converge(desired *spec.Spec, keys keyring, keep func(*server) bo
 		if s.now.server(old.name) == nil {
 			s.retire(old)
 			s.logs.forget(old.name)
+			delete(s.hosts, old.name)
 		}
 	}
 	s.publish()
 }
 
-// withFormer goes on masking keys that were replaced or taken out of the spec:
+// withFormer goes on masking keys that were replaced or removed:
 // they may still be valid, and still lie in the workspace or a server's answer.
 func withFormer(masks, former []sealing.Mask) []sealing.Mask {
-	known := map[string]bool{}
+	known, most := map[string]bool{}, len(masks)+formerMasks
 	masks = slices.DeleteFunc(append(masks, former...), func(mask sealing.Mask) bool {
 		repeated := known[mask.Secret.Reveal()]
 		known[mask.Secret.Reveal()] = true
 		return repeated
 	})
-	return masks[:min(len(masks), keptMasks)]
+	return masks[:min(len(masks), most)]
 }
 
 func (s setup) server(name string) *server {
@@ -178,8 +204,8 @@ func (s *stack) refresh() {
 
 // stop ends the stack for good, giving calls in flight up to drain to finish.
 func (s *stack) stop(drain time.Duration) {
-	s.end(&api.Error{Message: "stack " + s.name + " was stopped"})
 	s.mu.Lock()
+	s.end(&api.Error{Message: "stack " + s.name + " was stopped"})
 	for _, server := range s.now.servers {
 		s.retire(server)
 	}
@@ -195,6 +221,7 @@ func (s *stack) stop(drain time.Duration) {
 	for _, server := range stopping {
 		<-server.stopped
 	}
+	s.visitors.Wait()
 }
 
 // retired returns the retiring servers that match. The caller holds s.mu.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"time"
 
 	"sleevedock/dock/api"
 	"sleevedock/mcpclient"
@@ -12,11 +13,12 @@ import (
 func (d *Dock) status() api.Status {
 	status := api.Status{
 		Version:     api.StatusVersion,
-		Engine:      d.engine.Name(),
+		Engine:      d.Engine.Name(),
 		Home:        d.home.dir,
 		Fingerprint: d.identity.Public().Fingerprint(),
 		Stacks:      []api.StackStatus{},
 	}
+	status.Unenforced = checkup(d.Engine.Shortfalls()...).Checks
 	for _, s := range d.allStacks() {
 		status.Stacks = append(status.Stacks, s.status())
 	}
@@ -61,9 +63,7 @@ func (s *stack) status() api.StackStatus {
 	return status
 }
 
-func underWay(server api.ServerStatus) bool {
-	return server.State == api.ServerStarting || server.State == api.ServerInstalling
-}
+func underWay(server api.ServerStatus) bool { return server.State.UnderWay() }
 
 func faulty(server api.ServerStatus) bool {
 	return server.State == api.ServerRetrying || server.State == api.ServerFailed
@@ -79,12 +79,21 @@ func (s *server) status() api.ServerStatus {
 		status.State, status.Detail, status.Remedy = api.ServerFailed, s.plan.fault.Message, s.plan.fault.Remedy
 	case progress != nil:
 		status.State, status.Detail = api.ServerInstalling, *progress
+	case s.published.State == mcpclient.Starting && s.awaitsPrevious():
+		status.State, status.Detail = api.ServerStarting, "waiting for calls in flight to end"
 	default:
 		status.State = serverStates[s.published.State]
 		if faulty(status) && s.published.Err != nil {
 			fault := s.diagnose(s.published.Err)
 			status.Detail, status.Remedy = fault.Message, fault.Remedy
+		} else if stop := s.recentStop(); stop != nil {
+			fault := s.diagnose(stop)
+			status.Detail, status.Remedy = "restarted at "+stop.at.Format(time.TimeOnly)+" after: "+fault.Message, fault.Remedy
 		}
+	}
+	if launched := s.launched.Load(); launched != nil {
+		status.Version = s.masker.Mask(launched.Version)
+		s.hosts.describe(&status, s.plan.container.egress)
 	}
 	return status
 }

@@ -24,6 +24,8 @@ const (
 	CallEnd   Kind = "call_end"
 	// Gap says that events before it may be missing, from any stack.
 	Gap Kind = "gap"
+	// EgressRefused says that a container asked for a host that it may not reach.
+	EgressRefused Kind = "egress_refused"
 )
 
 // Outcome says how a call ended.
@@ -60,6 +62,12 @@ type Event struct {
 
 	// Lost is how many events a gap stands for, where that is known.
 	Lost int `json:"lost,omitzero"`
+
+	// Host is the refused name or address, and Reason a code for why. Allow is the
+	// egress line that would let it through, if any would.
+	Host   string `json:"host,omitzero"`
+	Reason string `json:"reason,omitzero"`
+	Allow  string `json:"allow,omitzero"`
 }
 
 // Duration is a [time.Duration] that JSON shows in milliseconds, to the microsecond.

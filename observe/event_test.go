@@ -9,9 +9,9 @@ import (
 )
 
 func TestEventCannotCarryContent(t *testing.T) {
-	// Text is allowed only where it is a name or a code that the dock chose. Anything
+	// Text is allowed only where it is a name, a host or a code. Anything
 	// added here is sent off the machine.
-	names := []string{"Kind", "Stack", "Server", "Tool", "Caller", "Run", "Outcome"}
+	names := []string{"Kind", "Stack", "Server", "Tool", "Caller", "Run", "Outcome", "Host", "Reason", "Allow"}
 	for field := range reflect.TypeFor[Event]().Fields() {
 		switch kind := field.Type.Kind(); {
 		case kind == reflect.Int, kind == reflect.Int64, kind == reflect.Bool:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,6 +28,8 @@ func cpCommand() *cobra.Command {
 			switch {
 			case (fromStack == "") == (toStack == ""):
 				return usagef("exactly one side must be STACK:PATH; write a local name that has a colon as ./NAME")
+			case source == "-" || target == "-" || toStack == "" && namesADescriptor(target):
+				return usagef("dock cp copies files, not streams; to print a file, use `dock call STACK read_file --full`")
 			case toStack != "":
 				return copyIn(ctx, client, source, toStack, target)
 			}
@@ -43,6 +46,13 @@ func cpCommand() *cobra.Command {
 			return err
 		}),
 	}
+}
+
+// namesADescriptor spots a path such as /dev/stdout. Copying to it would replace
+// the file that the shell has open there.
+func namesADescriptor(path string) bool {
+	path = filepath.Clean(path)
+	return strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/")
 }
 
 func splitLocation(arg string) (stack, path string) {

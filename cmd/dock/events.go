@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -33,7 +34,7 @@ func eventsCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().BoolVarP(&query.Follow, "follow", "f", false, "keep printing new events")
-	command.Flags().IntVarP(&query.Last, "last", "n", 0, "start with only the newest `N` events")
+	command.Flags().IntVarP(&query.Last, "last", "n", 0, "start with only the newest `N` events; a call has two")
 	command.Flags().Int64Var(&query.After, "after", 0, "start after the event numbered `SEQ`")
 	jsonFlag(command, &asJSON)
 	return command
@@ -46,6 +47,9 @@ func describeEvent(event observe.Event) string {
 		return ""
 	case observe.Gap:
 		text = stdout.paint(yellow, "gap") + ": events before this one may be missing"
+	case observe.EgressRefused:
+		refusal := api.Refusal{Host: event.Host, Reason: event.Reason, Allow: event.Allow}
+		text = fmt.Sprintf("%s  %s  %s", event.Stack, event.Server, describeRefusal(refusal))
 	default:
 		text = fmt.Sprintf("%s  %s  %s  %s  %s", event.Stack, printable.Line(toolOf(event)), stdout.state(string(event.Outcome)),
 			brief(time.Duration(event.Duration)), count(event.ResultChars, "character"))
@@ -58,8 +62,8 @@ func describeEvent(event observe.Event) string {
 }
 
 func toolOf(event observe.Event) string {
-	if event.Tool == "" {
+	if event.Server == "" {
 		return "(no such tool)"
 	}
-	return event.Server + "/" + event.Tool
+	return event.Server + "/" + cmp.Or(event.Tool, "?")
 }

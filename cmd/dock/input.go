@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// readInput reads standard input up to one byte past limit.
+// readInput reads standard input as text, up to one byte past limit.
 func readInput(ctx context.Context, limit int64) ([]byte, error) {
-	return interruptibly(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, limit+1)) })
+	text := transform.NewReader(os.Stdin, unicode.BOMOverride(transform.Nop))
+	return interruptibly(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(text, limit+1)) })
 }
 
 // interruptibly gives up on a blocked read at Ctrl-C; the process ends soon after.

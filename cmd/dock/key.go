@@ -82,8 +82,7 @@ func readKeyValue(ctx context.Context, name string) (string, error) {
 		return string(value), err
 	}
 	value, err := readInput(ctx, sealing.MaxSecretBytes+int64(len("\r\n")))
-	// Windows editors begin a file with a byte order mark, and end its line with CRLF.
-	text, ended := strings.CutSuffix(strings.TrimPrefix(string(value), "\ufeff"), "\n")
+	text, ended := strings.CutSuffix(string(value), "\n")
 	if ended {
 		text = strings.TrimSuffix(text, "\r")
 	}

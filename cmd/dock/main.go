@@ -32,7 +32,11 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 func main() { os.Exit(run()) }
 
 func run() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		endings = append(endings, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), endings...)
 	defer stop()
 	// The first signal asks; with the handler gone, the second kills.
 	context.AfterFunc(ctx, stop)
@@ -87,8 +91,8 @@ and keeps their keys sealed. Its state is in DOCK_HOME.`,
 			root.AddCommand(command)
 		}
 	}
-	group("Run a dock:", upCommand(), serveCommand())
-	group("Manage stacks:", applyCommand(), removeCommand(), keyCommand())
+	group("Run a dock:", upCommand(), serveCommand(), doctorCommand())
+	group("Manage stacks:", applyCommand(), removeCommand(), keyCommand(), updateCommand(), pruneCommand())
 	group("Use a stack:", toolsCommand(), callCommand(), askCommand(), cpCommand())
 	group("Inspect:", statusCommand(), eventsCommand(), logsCommand())
 	return root

@@ -24,26 +24,27 @@ func (p *progress) show(stack api.StackStatus) {
 		stderr.printf("\x1b[%dA\x1b[J", p.drawn)
 	}
 	width := 0
-	for _, server := range stack.Servers {
+	servers := serversOf(stack)
+	for _, server := range servers {
 		width = max(width, len(server.Name))
 	}
-	for _, server := range stack.Servers {
+	for _, server := range servers {
 		if stderr.colour || p.shown[server.Name] != server.State {
 			label := fmt.Sprintf("%s/%-*s", stack.Name, width, server.Name)
 			stderr.printf("%s  %s%s\n", label, stderr.state(string(server.State)), progressNote(server, len(label)+len(server.State)+2))
 		}
 		p.shown[server.Name] = server.State
 	}
-	p.drawn = len(stack.Servers)
+	p.drawn = len(servers)
 }
 
 // progressNote ends a line that is already used columns wide, without wrapping it.
 func progressNote(server api.ServerStatus, used int) string {
 	var note string
-	switch server.State {
-	case api.ServerReady:
+	switch {
+	case server.State == api.ServerReady:
 		note = ", " + count(server.Tools, "tool")
-	case api.ServerInstalling:
+	case server.State.UnderWay() && server.Detail != "":
 		note = ": " + printable.Line(server.Detail)
 	}
 	return fit(os.Stderr, note, used)

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/lmittmann/tint"
@@ -38,6 +40,8 @@ func openDock(ctx context.Context, level slog.Leveler) (*dock.Dock, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A dock outlives whatever reads its log. Ignoring the signal would pass that on to runc.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	return dock.Open(ctx, options)
 }
 

@@ -17,7 +17,7 @@ func statusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status [STACK]",
 		Short: "Show the dock, its stacks and their faults",
-		Long:  "Show the dock, its stacks and their servers, and each fault with its cause and remedy.\nThe exit status is 1 if no dock is running.",
+		Long:  "Show the dock, its stacks and their servers, and each fault with its cause and remedy.\nWith a STACK, also the hosts that each container contacted or was refused.\nThe exit status is 1 if no dock is running.",
 		Example: `  dock status
   dock status triage --json`,
 		Args: arguments(0, 1),
@@ -35,7 +35,11 @@ func statusCommand() *cobra.Command {
 			if asJSON {
 				return stdout.json(status)
 			}
-			return printStatus(status)
+			if err := printStatus(status); err != nil || len(args) == 0 {
+				return err
+			}
+			printHosts(status.Stacks[0])
+			return nil
 		}),
 	}
 	jsonFlag(command, &asJSON)
@@ -48,6 +52,9 @@ func printStatus(status api.Status) error {
 		{"Engine", status.Engine},
 		{"Fingerprint", status.Fingerprint},
 	})
+	for _, check := range status.Unenforced {
+		stdout.printf("\n%s %s", stdout.paint(yellow, "!"), fault{check.Name, check.Detail, check.Remedy}.render(stdout))
+	}
 	if len(status.Stacks) == 0 {
 		stdout.printf("\nNo stacks yet. Start one with `dock apply FILE`.\n")
 	}
@@ -68,10 +75,10 @@ func printStack(stack api.StackStatus) error {
 	var rows [][]string
 	for _, server := range serversOf(stack) {
 		note := count(server.Tools, "tool")
-		if server.State == api.ServerInstalling {
+		if server.State.UnderWay() {
 			note = printable.Line(server.Detail)
 		}
-		rows = append(rows, []string{"  " + server.Name, stdout.state(string(server.State)), note})
+		rows = append(rows, []string{"  " + server.Name, stdout.state(string(server.State)), note, stdout.paint(dim, printable.Line(server.Version))})
 	}
 	if err := stdout.table(rows); err != nil {
 		return err
@@ -107,7 +114,7 @@ func faultsOf(stack api.StackStatus) []fault {
 		faults = append(faults, fault{stack.Name, stack.Detail, stack.Remedy})
 	}
 	for _, server := range serversOf(stack) {
-		if server.Detail != "" && server.State != api.ServerInstalling {
+		if server.Detail != "" && !server.State.UnderWay() {
 			faults = append(faults, fault{stack.Name + "/" + server.Name, server.Detail, server.Remedy})
 		}
 	}

@@ -31,6 +31,21 @@ func (c *Client) Remove(ctx context.Context, stack string, request RemoveRequest
 	return err
 }
 
+// Update refreshes a stack's runtimes and packages, and yields what came of each.
+func (c *Client) Update(ctx context.Context, stack string) iter.Seq2[Update, error] {
+	return stream[Update](ctx, c, http.MethodPost, about("/stack/update", stack), none{})
+}
+
+// Prune frees the packages and images that no stack uses.
+func (c *Client) Prune(ctx context.Context) (Pruned, error) {
+	return exchange[Pruned](ctx, c, http.MethodPost, "/prune", none{})
+}
+
+// Checkup has the running dock diagnose its machine.
+func (c *Client) Checkup(ctx context.Context) (Checkup, error) {
+	return exchange[Checkup](ctx, c, http.MethodGet, "/checkup", none{})
+}
+
 // SetKey seals key here, so that its value does not cross the socket, and stores it.
 func (c *Client) SetKey(ctx context.Context, key sealing.Key) (Key, error) {
 	identity, err := exchange[Identity](ctx, c, http.MethodGet, "/identity", none{})

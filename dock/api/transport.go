@@ -40,12 +40,15 @@ func NewClient(home string) *Client {
 func explainDial(home string, err error) *Error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
-		return &Error{Message: "no dock is running in " + home, Remedy: "start one with `dock up` or `dock serve`, or set DOCK_HOME to where yours runs"}
+		return &Error{cause: ErrNotRunning, Message: "no dock is running in " + home, Remedy: "start one with `dock up` or `dock serve`, or set DOCK_HOME to where yours runs"}
 	case errors.Is(err, fs.ErrPermission):
 		return &Error{Message: "you may not use the dock in " + home, Remedy: "run this as the dock's owner, or join its group"}
 	}
 	return &Error{Message: fmt.Sprintf("connecting to the dock in %s: %v", home, err)}
 }
+
+// ErrNotRunning is the cause of the error when no dock answers.
+var ErrNotRunning = errors.New("no dock is running")
 
 // ErrInterrupted means that the dock went away after the request was made, so
 // the request may or may not have taken effect.

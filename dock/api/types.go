@@ -26,9 +26,11 @@ const ErrorTrailer = "Dock-Error"
 type Error struct {
 	Message string `json:"message"`
 	Remedy  string `json:"remedy,omitempty"`
+	cause   error
 }
 
 func (e *Error) Error() string { return e.Message }
+func (e *Error) Unwrap() error { return e.cause }
 
 // Status is the whole dock at one moment.
 type Status struct {
@@ -37,6 +39,21 @@ type Status struct {
 	Home        string        `json:"home"`
 	Fingerprint string        `json:"fingerprint"`
 	Stacks      []StackStatus `json:"stacks"`
+	// Unenforced lists the limits that the engine cannot hold containers to.
+	Unenforced []Check `json:"unenforced,omitempty"`
+}
+
+// A Check is one named question about the machine. Result is ok, warning or failed.
+type Check struct {
+	Name   string `json:"name"`
+	Result string `json:"result"`
+	Detail string `json:"detail"`
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// A Checkup is all that `dock doctor` found.
+type Checkup struct {
+	Checks []Check `json:"checks"`
 }
 
 // A StackState sums up a stack's sleeve, model and servers.
@@ -73,6 +90,9 @@ const (
 	ServerOff        ServerState = "off"
 )
 
+// UnderWay reports whether the server's first attempt is still going on.
+func (s ServerState) UnderWay() bool { return s == ServerStarting || s == ServerInstalling }
+
 // ServerStatus describes one server. Tools counts those that pass its filters.
 type ServerStatus struct {
 	Name   string      `json:"name"`
@@ -80,6 +100,41 @@ type ServerStatus struct {
 	Tools  int         `json:"tools"`
 	Detail string      `json:"detail"`
 	Remedy string      `json:"remedy,omitempty"`
+
+	Version   string    `json:"version,omitempty"`   // of its package and runtime
+	Contacted []string  `json:"contacted,omitempty"` // as egress lines
+	Refused   []Refusal `json:"refused,omitempty"`
+}
+
+// A Refusal is a host that a container asked for in vain. Allow is the egress
+// line that would let it through, if any would.
+type Refusal struct {
+	Host   string `json:"host"`
+	Reason string `json:"reason"`
+	Allow  string `json:"allow,omitempty"`
+}
+
+// An UpdateResult is what came of refreshing one server.
+type UpdateResult string
+
+const (
+	Updated      UpdateResult = "updated"
+	UpToDate     UpdateResult = "up_to_date"
+	UpdateFailed UpdateResult = "failed" // the old version is kept
+)
+
+// An Update reports on one server.
+type Update struct {
+	Server string       `json:"server"`
+	Result UpdateResult `json:"result"`
+	From   string       `json:"from,omitempty"`
+	To     string       `json:"to,omitempty"`
+	Detail string       `json:"detail,omitempty"`
+}
+
+// Pruned names the packages and images that were freed.
+type Pruned struct {
+	Removed []string `json:"removed"`
 }
 
 // ApplyRequest carries a spec as it was written. Filename gives the stack its

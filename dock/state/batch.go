@@ -30,12 +30,19 @@ func appendEvent(b []byte, e *observe.Event) []byte {
 		cut = 1
 	}
 	for _, text := range [...]string{e.Stack, string(e.Kind), e.Server, e.Tool, e.Caller, e.Run, string(e.Outcome)} {
-		b = append(binary.AppendVarint(b, int64(len(text))), text...)
+		b = appendText(b, text)
 	}
 	for _, n := range [...]int64{e.Seq, e.Time.UnixNano(), e.Call, int64(e.Duration), int64(e.ArgumentBytes), int64(e.ResultChars), cut, int64(e.Lost)} {
 		b = binary.AppendVarint(b, n)
 	}
+	if e.Reason != "" {
+		b = appendText(appendText(appendText(b, e.Reason), e.Host), e.Allow)
+	}
 	return b
+}
+
+func appendText(b []byte, text string) []byte {
+	return append(binary.AppendVarint(b, int64(len(text))), text...)
 }
 
 // decodeBatch appends to events those of the batch that a read of stack covers.
@@ -80,6 +87,9 @@ func (d *decoder) event(stack string) observe.Event {
 		ResultChars:   int(d.number()),
 		Cut:           d.number() != 0,
 		Lost:          int(d.number()),
+		Reason:        d.string(),
+		Host:          d.string(),
+		Allow:         d.string(),
 	}
 }
 

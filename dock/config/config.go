@@ -1,0 +1,141 @@
+// Package config reads a dock's own settings: config.yaml in its home. Every
+// setting is optional, and one that is left out takes the machine's.
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/docker/go-units"
+	"go.yaml.in/yaml/v3"
+
+	"sleevedock/dock/api"
+)
+
+const (
+	fileName       = "config.yaml"
+	largestFile    = 1 << 20
+	defaultReserve = 1 << 30
+)
+
+// Config holds the settings of one dock.
+type Config struct {
+	Engine      string `yaml:"engine"`
+	CAFile      string `yaml:"caFile"`
+	Proxy       string `yaml:"proxy"`
+	NoProxy     string `yaml:"noProxy"`
+	NPM         NPM    `yaml:"npm"`
+	PyPI        PyPI   `yaml:"pypi"`
+	Images      Images `yaml:"images"`
+	DiskReserve Size   `yaml:"diskReserve"`
+}
+
+// NPM is where npx packages come from.
+type NPM struct {
+	Registry URL `yaml:"registry"`
+	Key      Key `yaml:"key"`
+}
+
+// PyPI is where uvx packages come from.
+type PyPI struct {
+	Index URL `yaml:"index"`
+	Key   Key `yaml:"key"`
+}
+
+// Images names runtime images to pull, in place of those packed from the machine.
+type Images struct {
+	Sleeve string `yaml:"sleeve"`
+	Node   string `yaml:"node"`
+	Python string `yaml:"python"`
+}
+
+// Read returns the settings in home, with their defaults.
+func Read(home string) (Config, error) {
+	path := filepath.Join(home, fileName)
+	config := Config{DiskReserve: defaultReserve}
+	err := decode(path, &config)
+	switch {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+	case config.NPM.Key != "" && config.NPM.Registry.URL == nil:
+		err = errors.New("npm.key needs npm.registry, which is where it is sent")
+	case config.PyPI.Key != "" && config.PyPI.Index.URL == nil:
+		err = errors.New("pypi.key needs pypi.index, which is where it is sent")
+	default:
+		if config.CAFile != "" && !filepath.IsAbs(config.CAFile) {
+			config.CAFile = filepath.Join(home, config.CAFile)
+		}
+		return config, nil
+	}
+	return Config{}, &api.Error{Message: fmt.Sprintf("%s: %v", path, err), Remedy: "correct it; docs/config.md lists the settings"}
+}
+
+func decode(path string, config *Config) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	source, err := io.ReadAll(io.LimitReader(file, largestFile+1))
+	if err != nil {
+		return err
+	}
+	if len(source) > largestFile {
+		return errors.New("it is over the limit of 1 MiB")
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(source))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(config); err != nil && err != io.EOF {
+		return err
+	}
+	if decoder.Decode(new(yaml.Node)) != io.EOF {
+		return errors.New("it holds more than one YAML document")
+	}
+	return nil
+}
+
+func refuse(node *yaml.Node, advice string) error {
+	return &yaml.TypeError{Errors: []string{fmt.Sprintf("line %d: %s", node.Line, advice)}}
+}
+
+// A Key is the name of a stored key, written { secretRef: NAME }.
+type Key string
+
+// UnmarshalYAML refuses anything else without quoting it, as it may be the key itself.
+func (k *Key) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind != yaml.MappingNode || len(node.Content) != 2 || node.Content[0].Value != "secretRef" || node.Content[1].Value == "" {
+		return refuse(node, "store the key with `dock key set NAME`, and write { secretRef: NAME } here")
+	}
+	*k = Key(node.Content[1].Value)
+	return nil
+}
+
+// A URL is a registry's address; nil when it is not set.
+type URL struct{ *url.URL }
+
+// UnmarshalYAML takes an HTTP or HTTPS address with no password in it.
+func (u *URL) UnmarshalYAML(node *yaml.Node) (err error) {
+	u.URL, err = url.Parse(node.Value)
+	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" || u.User != nil {
+		return refuse(node, "write an address such as https://packages.example.com/, and give its credentials as `key`")
+	}
+	return nil
+}
+
+// A Size is a number of bytes.
+type Size int64
+
+// UnmarshalYAML takes a size with its unit.
+func (s *Size) UnmarshalYAML(node *yaml.Node) error {
+	size, err := units.RAMInBytes(node.Value)
+	if err != nil || size < 64<<20 {
+		return refuse(node, "write a size of at least 64MiB, with its unit")
+	}
+	*s = Size(size)
+	return nil
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package machine
+
+var kinds []kind
