@@ -112,7 +112,7 @@ func shortfalls(info system.Info) (findings []sandbox.Finding) {
 	for _, limit := range []struct {
 		name, controller string
 		enforced         bool
-	}{{"memory limit", "memory", info.MemoryLimit}, {"CPU limit", "cpu", info.CPUCfsQuota}, {"process limit", "pids", info.PidsLimit}} {
+	}{{sandbox.MemoryLimit, "memory", info.MemoryLimit}, {sandbox.CPULimit, "cpu", info.CPUCfsQuota}, {sandbox.ProcessLimit, "pids", info.PidsLimit}} {
 		remedy := "turn on the kernel's " + limit.controller + " cgroup controller"
 		if hasSecurity(info, "rootless") {
 			remedy = "use cgroup v2, and set Delegate=cpu memory pids in a systemd drop-in for user@.service"
@@ -122,7 +122,7 @@ func shortfalls(info system.Info) (findings []sandbox.Finding) {
 		}
 	}
 	if info.MemoryLimit && !info.SwapLimit {
-		add("swap limit", sandbox.Weak, "swap does not count toward a sandbox's memory limit", "boot with swapaccount=1, or turn swap off")
+		add(sandbox.SwapLimit, sandbox.Weak, "swap does not count toward a sandbox's memory limit", "boot with swapaccount=1, or turn swap off")
 	}
 	if !hasSecurity(info, "seccomp") {
 		add("seccomp", sandbox.Broken, "the daemon cannot filter system calls", "install a build of the daemon, and a kernel, with seccomp")

@@ -37,6 +37,7 @@ const (
 
 	dockLabel = "dock.id"   // on everything of a dock's
 	nameLabel = "dock.name" // what the dock calls it; empty on what the engine makes for itself
+	homeLabel = "dock.dir"  // on containers: the engine's folder
 )
 
 // Config says where an engine lives.

@@ -2,10 +2,10 @@ package docker
 
 import (
 	"archive/tar"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/netip"
 
 	api "github.com/docker/docker/api/types/container"
@@ -22,16 +22,15 @@ const (
 )
 
 func (e *Engine) ensureHelperImage(ctx context.Context) error {
-	var rootfs bytes.Buffer
-	archive := tar.NewWriter(&rootfs)
-	dir := &tar.Header{Typeflag: tar.TypeDir, Name: helperDir[1:], Mode: 0o755, Uid: sandbox.UID, Gid: sandbox.UID}
-	if err := errors.Join(archive.WriteHeader(dir), archive.Close()); err != nil {
-		return err
-	}
-	return e.importImage(ctx, helperImage, &rootfs)
+	return e.importImage(ctx, helperImage, func(rootfs io.Writer) error {
+		archive := tar.NewWriter(rootfs)
+		dir := &tar.Header{Typeflag: tar.TypeDir, Name: helperDir[1:], Mode: 0o755, Uid: sandbox.UID, Gid: sandbox.UID}
+		return errors.Join(archive.WriteHeader(dir), archive.Close())
+	})
 }
 
-// runHelper runs the guest to its end, in a confined container as changed by adjust.
+// runHelper makes a confined container as changed by adjust, and runs it to its
+// end if that gave the guest a command.
 func (e *Engine) runHelper(ctx context.Context, adjust func(spec)) (err error) {
 	if err := e.ensureHelperImage(ctx); err != nil {
 		return err

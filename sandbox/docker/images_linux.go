@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
-	"path/filepath"
 	"slices"
 
 	"github.com/containerd/errdefs"
@@ -31,17 +29,16 @@ func (e *Engine) ImportImage(ctx context.Context, id string, rootfs io.Reader) e
 	if err := sandbox.CheckName(id); err != nil {
 		return err
 	}
-	if err := e.importImage(ctx, id, rootfs); err != nil {
+	if err := e.importImage(ctx, id, func(to io.Writer) error { return copyAdopted(to, rootfs) }); err != nil {
 		return fmt.Errorf("importing image %s: %w", id, err)
 	}
 	return nil
 }
 
-func (e *Engine) importImage(ctx context.Context, id string, rootfs io.Reader) error {
+func (e *Engine) importImage(ctx context.Context, id string, write func(io.Writer) error) error {
 	defer e.busy.lock(e.imageRef(id))()
 	if _, err := e.client.ImageInspect(ctx, e.imageRef(id)); err == nil {
-		_, err = io.Copy(io.Discard, rootfs) // lets a writer finish
-		return err
+		return write(io.Discard) // so that its source can finish
 	} else if !errdefs.IsNotFound(err) {
 		return err
 	}
@@ -53,7 +50,7 @@ func (e *Engine) importImage(ctx context.Context, id string, rootfs io.Reader) e
 		body.CloseWithError(errStoppedReading)
 		sent <- err
 	}()
-	err := copyPlain(feed, rootfs)
+	err := write(feed)
 	feed.CloseWithError(err)
 	uploadErr := <-sent
 	if err == nil || errors.Is(err, errStoppedReading) {
@@ -90,8 +87,8 @@ func (e *Engine) upload(ctx context.Context, id string, rootfs io.Reader) error 
 	}
 }
 
-// copyPlain copies a tar, less its devices, set-id bits and extended attributes.
-func copyPlain(to io.Writer, rootfs io.Reader) error {
+// copyAdopted copies a tar as an engine stores it.
+func copyAdopted(to io.Writer, rootfs io.Reader) error {
 	in, out := tar.NewReader(rootfs), tar.NewWriter(to)
 	for {
 		entry, err := in.Next()
@@ -104,19 +101,15 @@ func copyPlain(to io.Writer, rootfs io.Reader) error {
 		} else if err != nil {
 			return err
 		}
-		plain := &tar.Header{
-			Typeflag: entry.Typeflag, Name: path.Join(".", entry.Name), Linkname: entry.Linkname,
-			Mode: entry.Mode & 0o777, Uid: mappable(entry.Uid), Gid: mappable(entry.Gid), ModTime: entry.ModTime,
-		}
-		if !filepath.IsLocal(plain.Name) {
-			return fmt.Errorf("%q: the name leads outside the image", entry.Name)
-		}
-		switch entry.Typeflag {
-		case tar.TypeReg, tar.TypeGNUSparse:
-			plain.Typeflag, plain.Size = tar.TypeReg, entry.Size
-		case tar.TypeDir, tar.TypeLink, tar.TypeSymlink:
-		default:
+		if keep, err := sandbox.AdoptEntry(entry); err != nil {
+			return err
+		} else if !keep {
 			continue
+		}
+		// A new header has no extended attributes, such as a file's capabilities.
+		plain := &tar.Header{Typeflag: entry.Typeflag, Name: entry.Name, Linkname: entry.Linkname, Mode: entry.Mode, ModTime: entry.ModTime}
+		if entry.Typeflag == tar.TypeReg || entry.Typeflag == tar.TypeGNUSparse {
+			plain.Typeflag, plain.Size = tar.TypeReg, entry.Size
 		}
 		if err := out.WriteHeader(plain); err != nil {
 			return err
@@ -125,12 +118,6 @@ func copyPlain(to io.Writer, rootfs io.Reader) error {
 			return err
 		}
 	}
-}
-
-// mappable keeps an owner within the ids that a rootless daemon has.
-func mappable(id int) int {
-	const nobody = 65534
-	return int(min(uint(id), nobody))
 }
 
 // Images implements [sandbox.Engine].

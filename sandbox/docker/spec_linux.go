@@ -23,13 +23,15 @@ type spec struct {
 // that a daemon's own defaults could weaken.
 func (c *container) confined(image string, limits sandbox.Limits) spec {
 	e := c.engine
+	labels := e.labels("")
+	labels[homeLabel] = e.dir
 	return spec{
 		&api.Config{
 			Image:           image,
 			Entrypoint:      []string{sandbox.GuestPath},
 			User:            fmt.Sprintf("%d:%[1]d", sandbox.UID),
 			WorkingDir:      "/",
-			Labels:          e.labels(""),
+			Labels:          labels,
 			NetworkDisabled: true, // spares the daemon a network sandbox of its own
 			Healthcheck:     &api.HealthConfig{Test: []string{"NONE"}},
 			StopSignal:      "SIGKILL", // the guest drops SIGTERM, and would hold a daemon's shutdown up
@@ -61,7 +63,7 @@ func (c *container) sandboxSpec(policy sandbox.Policy) spec {
 	e := c.engine
 	s := c.confined(e.imageRef(policy.Image), policy.Limits)
 	s.Hostname = sandbox.Hostname
-	s.Labels = e.labels(policy.Name)
+	s.Labels[nameLabel] = policy.Name
 	// The guest listens on 53, 80 and 443 with no capability.
 	s.host.Sysctls = map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"}
 	s.host.Tmpfs = map[string]string{}

@@ -54,6 +54,9 @@ func (e *Engine) containerNames(ctx context.Context) ([]string, error) {
 	}
 	var names []string
 	for _, found := range list {
+		if dir := found.Labels[homeLabel]; found.State == api.StateRunning && dir != "" && dir != e.dir {
+			return nil, fmt.Errorf("a dock with this one's identity is running from %s, and the two would share their workspaces: stop it, or give this one a new home instead of a copy", dir)
+		}
 		for _, name := range found.Names {
 			names = append(names, strings.TrimPrefix(name, "/"))
 		}
