@@ -21,17 +21,21 @@ const patience = 5 * time.Minute
 // A dock is a home, and the dock process that runs in it if one does.
 type dock struct {
 	home string
-	env  []string
+	env  []string     // the last value of a variable wins
 	log  lockedBuffer // what all its processes wrote
 
 	process *exec.Cmd
 	exited  chan error
 }
 
+// newDock and sharedDock are for tests in which the engine plays no part.
+func newDock(t *testing.T) *dock    { return ociEngine.newDock(t) }
+func sharedDock(t *testing.T) *dock { return ociEngine.sharedDock(t) }
+
 // newDock returns a dock of the test's own, not yet started. Its packages are
-// its own too, so a test that need not stop the dock uses sharedDock.
-func newDock(t *testing.T) *dock {
-	d := &dock{home: filepath.Join(t.TempDir(), "home")}
+// its own too, so a test that need not stop or configure the dock uses sharedDock.
+func (e *engine) newDock(t *testing.T) *dock {
+	d := &dock{home: filepath.Join(t.TempDir(), "home"), env: e.environment(t)}
 	t.Cleanup(func() {
 		if err := d.stop(); err != nil {
 			t.Error(err)
@@ -43,28 +47,23 @@ func newDock(t *testing.T) *dock {
 	return d
 }
 
-var shared struct {
-	sync.Mutex
-	dock *dock
-}
-
 // sharedDock returns a running dock whose package store all tests share.
-func sharedDock(t *testing.T) *dock {
-	shared.Lock()
-	defer shared.Unlock()
-	if shared.dock == nil {
-		d := &dock{home: filepath.Join(scratch, "home")}
+func (e *engine) sharedDock(t *testing.T) *dock {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.shared == nil {
+		d := &dock{home: filepath.Join(scratch, e.name+"-home"), env: e.environment(t)}
 		d.start(t, "serve")
-		shared.dock = d
+		e.shared = d
 	}
-	return shared.dock
+	return e.shared
 }
 
-func stopSharedDocks() error {
-	if shared.dock == nil {
-		return nil
-	}
-	return shared.dock.stop()
+// configure writes config.yaml, which the dock reads at its next start.
+func (d *dock) configure(t *testing.T, config string, args ...any) {
+	t.Helper()
+	must(t, os.MkdirAll(d.home, 0o750))
+	must(t, os.WriteFile(filepath.Join(d.home, "config.yaml"), fmt.Appendf(nil, config, args...), 0o600))
 }
 
 func (d *dock) command(ctx context.Context, args ...string) *exec.Cmd {
@@ -77,20 +76,22 @@ func (d *dock) command(ctx context.Context, args ...string) *exec.Cmd {
 // start runs `dock serve` or `dock up`, and waits until it answers.
 func (d *dock) start(t *testing.T, args ...string) {
 	t.Helper()
-	d.process = d.command(context.Background(), args...)
-	d.process.Stdout, d.process.Stderr = &d.log, &d.log
-	if err := d.process.Start(); err != nil {
-		t.Fatal(err)
-	}
-	process, exited := d.process, make(chan error, 1)
-	d.exited = exited
-	go func() { exited <- process.Wait() }()
+	d.spawn(t, args...)
 	eventually(t, "the dock answers", func() bool {
-		if len(exited) > 0 {
+		if len(d.exited) > 0 {
 			t.Fatalf("the dock exited:\n%s", d.log.String())
 		}
 		return d.try(t, "status").status == 0
 	})
+}
+
+func (d *dock) spawn(t *testing.T, args ...string) {
+	t.Helper()
+	process, exited := d.command(context.Background(), args...), make(chan error, 1)
+	process.Stdout, process.Stderr = &d.log, &d.log
+	must(t, process.Start())
+	d.process, d.exited = process, exited
+	go func() { exited <- process.Wait() }()
 }
 
 // stop sends SIGTERM. A dock that saw a data race exits with an error.

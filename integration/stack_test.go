@@ -67,6 +67,16 @@ func (s stack) await(t *testing.T, name string, state api.ServerState) (server a
 	return server
 }
 
+// ready fails at once, with the dock's diagnosis, unless a server's first attempt worked.
+func (s stack) ready(t *testing.T, name string) api.ServerStatus {
+	t.Helper()
+	server := s.server(t, name)
+	if server.State != api.ServerReady {
+		t.Fatalf("%s is not ready: %+v", name, server)
+	}
+	return server
+}
+
 // call makes a call that must succeed, and returns its text.
 func (s stack) call(t *testing.T, tool, arguments string) string {
 	t.Helper()
@@ -98,6 +108,13 @@ func (s stack) calls(t *testing.T) []string {
 		calls = append(calls, fmt.Sprintf("%s/%s %s", event.Server, event.Tool, event.Outcome))
 	}
 	return calls
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 func decode[T any](t *testing.T, text string) (value T) {
