@@ -51,6 +51,9 @@ func (node nodeFacts) add(ctx context.Context, root *rootfs) error {
 	return addNpm(root, node.Program)
 }
 
+// neverRun matches the files of a package that only a developer's tools read.
+var neverRun = regexp.MustCompile(`\.(d\.[cm]?ts|[cm]?[jt]s\.map|md)$`)
+
 func addNpm(root *rootfs, node string) error {
 	cli, err := findNpm(node)
 	if err != nil {
@@ -64,7 +67,10 @@ func addNpm(root *rootfs, node string) error {
 		tree = shared
 	}
 	manuals := []string{home + "/docs", home + "/man"}
-	if err := root.mirrorTree(tree, func(name string) bool { return isRegistryConfig(name) || slices.Contains(manuals, name) }); err != nil {
+	skip := func(name string) bool {
+		return isRegistryConfig(name) || slices.Contains(manuals, name) || neverRun.MatchString(name)
+	}
+	if err := root.mirrorTree(tree, skip); err != nil {
 		return err
 	}
 	root.put(commandDir+"/npm", entry{link: inImage(cli)})
