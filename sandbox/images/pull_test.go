@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -153,6 +154,36 @@ func TestPullUsesTheUsersLogin(t *testing.T) {
 	_, err = library.Pull(t.Context(), ref, false, func(line string) { lines = append(lines, line) })
 	if err != nil || len(lines) == 0 || !strings.HasPrefix(lines[0], "pulling "+ref) {
 		t.Errorf("got %v after %q", err, lines)
+	}
+}
+
+func TestPullFollowsATokenServiceAndRedirectsUnderTheDocksCA(t *testing.T) {
+	d := newDock(t)
+	_, digest := d.registry.Push(t, "server:1", registrytest.Image{})
+	relay := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: d.registry.Host})
+	blobs := httptest.NewTLSServer(relay)
+	defer blobs.Close()
+	front := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path == "/token":
+			fmt.Fprint(w, `{"token": "granted"}`)
+		case r.Header.Get("Authorization") != "Bearer granted":
+			w.Header().Set("WWW-Authenticate", `Bearer realm="https://`+r.Host+`/token"`)
+			w.WriteHeader(http.StatusUnauthorized)
+		case strings.Contains(r.URL.Path, "/blobs/"):
+			http.Redirect(w, r, blobs.URL+r.URL.Path, http.StatusTemporaryRedirect)
+		default:
+			relay.ServeHTTP(w, r)
+		}
+	}))
+	defer front.Close()
+	ref := front.Listener.Addr().String() + "/server:1"
+
+	_, err := d.open(t).Pull(t.Context(), ref, false, nil)
+	wantError(t, err, "caFile")
+	d.trustNewCA(t) // every httptest server has the same certificate
+	if pulled := pull(t, d.open(t), ref, false); pulled.Digest != digest {
+		t.Errorf("got %+v", pulled)
 	}
 }
 

@@ -2,6 +2,7 @@ package images
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -131,7 +132,10 @@ func (r *registry) explain(err error) error {
 	host := registryOf(r.ref)
 	answer, answered := errors.AsType[*transport.Error](err)
 	refusal, refused := errors.AsType[*egress.RefusedError](err)
+	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
 	switch {
+	case untrusted:
+		return fmt.Errorf("%s has a certificate from an unknown CA: set caFile in the dock's config", host)
 	case refused && refusal.Reason == egress.PrivateAddress:
 		return fmt.Errorf("%s, a public registry, refers to %s, which has a private address: pull from a registry that serves its own images", host, refusal.Host)
 	case !answered:
