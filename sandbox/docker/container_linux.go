@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -118,7 +119,8 @@ func (c *container) start(ctx context.Context) error {
 	defer cancel()
 	output, err := c.engine.client.ContainerAttach(request, c.id, api.AttachOptions{Stream: true, Stdout: true, Stderr: true})
 	if err != nil {
-		return err
+		// Podman sets a container up on attaching, and only a start says why it could not.
+		return cmp.Or(c.engine.client.ContainerStart(request, c.id, api.StartOptions{}), err)
 	}
 	if err := c.engine.client.ContainerStart(request, c.id, api.StartOptions{}); err != nil {
 		output.Close()

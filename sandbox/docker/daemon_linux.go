@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/system"
 	"github.com/docker/docker/api/types/versions"
 	"github.com/docker/docker/client"
@@ -53,50 +54,61 @@ func chooseHost(host string, sockets []string) (string, error) {
 	return "", fmt.Errorf("no Docker or Podman socket is at %s: start the daemon, or name its socket in DOCKER_HOST", strings.Join(sockets, ", "))
 }
 
-func connect(ctx context.Context, host string) (*client.Client, system.Info, error) {
+// A daemon is a connection to one, and what it said of itself.
+type daemon struct {
+	client *client.Client
+	info   system.Info
+	podman bool
+}
+
+func connect(ctx context.Context, host string) (daemon, error) {
 	host, err := chooseHost(cmp.Or(host, os.Getenv(client.EnvOverrideHost)), usualSockets())
 	if err != nil {
-		return nil, system.Info{}, err
+		return daemon{}, err
 	}
-	daemon, err := client.NewClientWithOpts(client.WithHost(host), client.WithAPIVersionNegotiation())
-	if err != nil {
-		return nil, system.Info{}, fmt.Errorf("the daemon at %s: %w", host, err)
+	var d daemon
+	if d.client, err = client.NewClientWithOpts(client.WithHost(host), client.WithAPIVersionNegotiation()); err != nil {
+		return daemon{}, fmt.Errorf("the daemon at %s: %w", host, err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	info, err := daemon.Info(ctx)
+	version, err := d.client.ServerVersion(ctx)
+	if err == nil {
+		d.podman = slices.ContainsFunc(version.Components, func(c types.ComponentVersion) bool { return c.Name == "Podman Engine" })
+		d.info, err = d.client.Info(ctx)
+	}
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		err = errors.New("this user may not open its socket: join the docker group, or run a rootless daemon")
 	case client.IsErrConnectionFailed(err), errors.Is(err, context.DeadlineExceeded):
 		err = errors.New("it does not answer: start it, or name another socket in DOCKER_HOST")
 	case err != nil:
-	case versions.LessThan(daemon.ClientVersion(), oldestAPI):
-		err = fmt.Errorf("version %s is too old: install Docker 20.10, Podman 4 or later", info.ServerVersion)
-	case info.OperatingSystem == "Docker Desktop":
+	case versions.LessThan(d.client.ClientVersion(), oldestAPI):
+		err = fmt.Errorf("version %s is too old: install Docker 20.10, Podman 4 or later", d.info.ServerVersion)
+	case d.info.OperatingSystem == "Docker Desktop":
 		err = errors.New("it is Docker Desktop, whose virtual machine cannot reach the dock's sockets: use Docker Engine, Podman or the oci engine")
 	}
 	if err != nil {
-		return nil, info, errors.Join(fmt.Errorf("the daemon at %s: %w", host, err), daemon.Close())
+		return daemon{}, errors.Join(fmt.Errorf("the daemon at %s: %w", host, err), d.client.Close())
 	}
-	return daemon, info, nil
+	return d, nil
 }
 
 // Diagnose checks the daemon that [New] would use. It starts no container.
 func Diagnose(ctx context.Context) []sandbox.Finding {
-	daemon, info, err := connect(ctx, "")
+	d, err := connect(ctx, "")
 	if err != nil {
 		return []sandbox.Finding{{
 			Name: "docker daemon", Level: sandbox.Broken, Detail: err.Error(),
 			Remedy: "the docker engine needs Docker 20.10 or Podman 4, or later, on this machine",
 		}}
 	}
-	defer daemon.Close()
+	defer d.client.Close()
 	found := sandbox.Finding{
 		Name: "docker daemon", Level: sandbox.Fine,
-		Detail: fmt.Sprintf("version %s at %s, API %s", info.ServerVersion, daemon.DaemonHost(), daemon.ClientVersion()),
+		Detail: fmt.Sprintf("version %s at %s, API %s", d.info.ServerVersion, d.client.DaemonHost(), d.client.ClientVersion()),
 	}
-	return append([]sandbox.Finding{found}, shortfalls(info)...)
+	return append([]sandbox.Finding{found}, shortfalls(d.info)...)
 }
 
 func hasSecurity(info system.Info, name string) bool {

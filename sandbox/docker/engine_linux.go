@@ -21,8 +21,6 @@ import (
 	"sync"
 
 	"github.com/docker/docker/api/types/filters"
-	"github.com/docker/docker/api/types/system"
-	"github.com/docker/docker/client"
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
@@ -31,6 +29,7 @@ import (
 
 const (
 	guestFile     = "guest"
+	seccompFile   = "seccomp.json"
 	socketFile    = "socket"
 	containersDir = "containers"
 	unownedDir    = "unowned"
@@ -50,8 +49,7 @@ type Config struct {
 
 // An Engine is a [sandbox.Engine] on the Docker Engine API.
 type Engine struct {
-	client  *client.Client
-	info    system.Info
+	daemon
 	dir     string
 	dock    string
 	seccomp string
@@ -78,7 +76,7 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 	if e.seccomp, err = seccompProfile(); err != nil {
 		return nil, err
 	}
-	if e.client, e.info, err = connect(ctx, config.Host); err != nil {
+	if e.daemon, err = connect(ctx, config.Host); err != nil {
 		return nil, err
 	}
 	if err := e.fillFolder(config.Guest); err != nil {
@@ -102,7 +100,7 @@ func (e *Engine) fillFolder(guest string) error {
 		return fmt.Errorf("copying dock-guest: %w", err)
 	}
 	files := sandbox.EtcFiles()
-	files[guestFile] = string(program)
+	files[guestFile], files[seccompFile] = string(program), e.seccomp
 	for name, content := range files {
 		if old, err := os.ReadFile(e.path(name)); err == nil && string(old) == content {
 			continue

@@ -3,11 +3,13 @@ package docker
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	api "github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 	"github.com/moby/profiles/seccomp"
 	"github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
 
 	"sleevedock/sandbox"
 	"sleevedock/sandbox/wire"
@@ -17,6 +19,12 @@ import (
 type spec struct {
 	*api.Config
 	host *api.HostConfig
+}
+
+var maskedPaths = []string{
+	"/proc/acpi", "/proc/asound", "/proc/interrupts", "/proc/kcore", "/proc/keys",
+	"/proc/latency_stats", "/proc/sched_debug", "/proc/scsi", "/proc/timer_list",
+	"/proc/timer_stats", "/sys/devices/virtual/powercap", "/sys/firmware", "/dev/mqueue",
 }
 
 // confined is what every container starts from. It spells out each setting
@@ -39,7 +47,7 @@ func (c *container) confined(image string, limits sandbox.Limits) spec {
 		&api.HostConfig{
 			ReadonlyRootfs: true,
 			CapDrop:        []string{"ALL"},
-			SecurityOpt:    []string{"no-new-privileges", "label=disable", "seccomp=" + e.seccomp},
+			SecurityOpt:    append(e.filters(), "no-new-privileges", "label=disable"),
 			NetworkMode:    "none",
 			IpcMode:        api.IPCModePrivate,
 			CgroupnsMode:   api.CgroupnsModePrivate,
@@ -48,14 +56,18 @@ func (c *container) confined(image string, limits sandbox.Limits) spec {
 			RestartPolicy:  api.RestartPolicy{Name: api.RestartPolicyDisabled},
 			Resources:      e.resources(limits),
 			Mounts:         []mount.Mount{bind(c.path(guestFile), sandbox.GuestPath)},
-			MaskedPaths: []string{
-				"/proc/acpi", "/proc/asound", "/proc/interrupts", "/proc/kcore", "/proc/keys",
-				"/proc/latency_stats", "/proc/sched_debug", "/proc/scsi", "/proc/timer_list",
-				"/proc/timer_stats", "/sys/devices/virtual/powercap", "/sys/firmware", "/dev/mqueue",
-			},
-			ReadonlyPaths: []string{"/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger"},
+			MaskedPaths:    maskedPaths,
+			ReadonlyPaths:  []string{"/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger"},
 		},
 	}
+}
+
+// filters are the security options that Docker and Podman spell differently.
+func (e *Engine) filters() []string {
+	if e.podman { // it takes the profile's path, and ignores MaskedPaths
+		return []string{"seccomp=" + e.path(seccompFile), "mask=" + strings.Join(maskedPaths, ":")}
+	}
+	return []string{"seccomp=" + e.seccomp}
 }
 
 // sandboxSpec is the container that a policy describes.
@@ -66,9 +78,13 @@ func (c *container) sandboxSpec(policy sandbox.Policy) spec {
 	s.Labels[nameLabel] = policy.Name
 	// The guest listens on 53, 80 and 443 with no capability.
 	s.host.Sysctls = map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"}
+	owned := fmt.Sprintf("uid=%d,gid=%[1]d", sandbox.UID)
+	if e.podman {
+		owned = "U,notmpcopyup" // the container's user, and not filled from the image
+	}
 	s.host.Tmpfs = map[string]string{}
 	for _, scratch := range policy.Limits.Scratch() {
-		s.host.Tmpfs[scratch.Path] = fmt.Sprintf("exec,nosuid,nodev,size=%d,uid=%d,gid=%[2]d", scratch.Size, sandbox.UID)
+		s.host.Tmpfs[scratch.Path] = fmt.Sprintf("exec,nosuid,nodev,size=%d,%s", scratch.Size, owned)
 	}
 	s.host.Mounts = append(s.host.Mounts, bind(c.path(socketFile), wire.Socket))
 	for name := range sandbox.EtcFiles() {
@@ -98,6 +114,15 @@ func (e *Engine) resources(limits sandbox.Limits) api.Resources {
 	const period = 100_000 // microseconds
 
 	r := api.Resources{Ulimits: []*api.Ulimit{{Name: "core"}}} // a core file would hold keys
+	if e.podman {
+		// Its own defaults can be more than it is allowed to set.
+		for name, resource := range map[string]int{"nofile": unix.RLIMIT_NOFILE, "nproc": unix.RLIMIT_NPROC} {
+			var own unix.Rlimit
+			_ = unix.Getrlimit(resource, &own) // fails only for an unknown resource
+			most := int64(min(own.Max, 1<<15)) // it lowers its own nproc to the kernel's pid_max
+			r.Ulimits = append(r.Ulimits, &api.Ulimit{Name: name, Soft: most, Hard: most})
+		}
+	}
 	if e.info.MemoryLimit {
 		r.Memory = limits.Memory
 		if e.info.SwapLimit {
