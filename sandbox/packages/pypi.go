@@ -20,7 +20,7 @@ const (
 	// peekWheel unpacks one package as if for a Python newer than any, to learn which it needs.
 	peekWheel = `exec uv pip install --no-build --no-deps --python python3 --python-version 3.99 --target ` + uvScratch + `/peek -- "$@"`
 	// installWheels starts no Python once a package is there, since a .pth file would run in it.
-	installWheels = `uv venv --quiet --clear --python python3 ` + venv + `
+	installWheels = `uv venv --quiet --python python3 ` + venv + `
 exec uv pip install --no-build --python ` + venvPython + ` -- "$@"`
 )
 
@@ -51,7 +51,8 @@ func (j *job) installPyPI(ctx context.Context) error {
 		if err != nil || again || command.Python != "" || pythonFits(declared)(j.Runtime.Version) {
 			return err
 		}
-		if err := j.fitRuntime(ctx, declared, pythonFits); err != nil {
+		// Packages have run in the volume, so it is not fit for a sandbox with credentials.
+		if err := errors.Join(j.fitRuntime(ctx, declared, pythonFits), j.store.engine.RemoveVolume(ctx, j.Volume)); err != nil {
 			return err
 		}
 	}

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"sleevedock/internal/testkit/enginetest"
+	"sleevedock/internal/testkit/machine"
+	"sleevedock/internal/testkit/npmtest"
 	"sleevedock/sandbox"
 	"sleevedock/sandbox/egress"
 	"sleevedock/sandbox/images"
@@ -30,22 +32,27 @@ type testDock struct {
 func (d *testDock) restart(t *testing.T) {
 	t.Helper()
 	log := slog.New(slog.DiscardHandler)
-	dialer, err := egress.NewDialer(egress.Config{})
+	// Whatever is not on loopback, such as a public image, ends at this proxy.
+	proxy := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(proxy.Close)
+	dialer, err := egress.NewDialer(egress.Config{Proxy: proxy.URL})
 	if err != nil {
 		t.Fatal(err)
 	}
-	library, err := images.Open(filepath.Join(d.dir, "images"), d.engine, dialer, log)
+	library, err := images.Open(filepath.Join(d.dir, "images"), d.engine, dialer, images.Config{}, log)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if d.store, err = Open(filepath.Join(d.dir, "packages"), d.engine, library, dialer, log); err != nil {
+	if d.store, err = Open(filepath.Join(d.dir, "packages"), d.engine, library, dialer, Config{}, log); err != nil {
 		t.Fatal(err)
 	}
 }
 
-func npx(t *testing.T, args ...string) Request {
+func npx(t *testing.T, args ...string) Request { return request(t, "npx", args...) }
+
+func request(t *testing.T, program string, args ...string) Request {
 	t.Helper()
-	command, err := ParseCommand("npx", args)
+	command, err := ParseCommand(program, args)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,13 +69,13 @@ func (d *testDock) prepare(t *testing.T, request Request) Launch {
 }
 
 // output runs a launch in the workspace.
-func (d *testDock) output(t *testing.T, launch Launch) string {
+func (d *testDock) output(t *testing.T, launch Launch, args ...string) string {
 	t.Helper()
 	var stdout, stderr strings.Builder
 	mounts := append(launch.Mounts, sandbox.Mount{Volume: "workspace", Path: sandbox.Workspace})
 	err := sandbox.Run(t.Context(), d.engine,
 		sandbox.Policy{Name: "test", Image: launch.Image, Mounts: mounts, Limits: sandbox.DefaultLimits},
-		sandbox.Program{Args: launch.Args, Env: launch.Env, Dir: sandbox.Workspace, Stderr: &stderr},
+		sandbox.Program{Args: slices.Concat(launch.Args, args), Env: launch.Env, Dir: sandbox.Workspace, Stderr: &stderr},
 		nil, &stdout)
 	if err != nil {
 		t.Fatalf("%v: %s", err, &stderr)
@@ -85,10 +92,53 @@ func (d *testDock) volumes(t *testing.T) []string {
 	return slices.Sorted(slices.Values(volumes))
 }
 
+func (d *testDock) wantError(t *testing.T, request Request, wants ...string) error {
+	t.Helper()
+	_, err := d.store.Prepare(t.Context(), request)
+	for _, want := range wants {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Fatalf("%s: %v; want an error about %q", request.Command.Package, err, want)
+		}
+	}
+	return err
+}
+
+func (d *testDock) wantOutput(t *testing.T, request Request, want string, args ...string) {
+	t.Helper()
+	if got := d.output(t, d.prepare(t, request), args...); got != want {
+		t.Errorf("%s: output %q, want %q", request.Command.Package, got, want)
+	}
+}
+
+// shell runs a script with the request's runtime and volume.
+func (d *testDock) shell(t *testing.T, request Request, script string) string {
+	t.Helper()
+	launch := d.prepare(t, request)
+	launch.Args = []string{"/bin/sh", "-ec", script}
+	return d.output(t, launch)
+}
+
+func setenv(t *testing.T, variables ...string) {
+	for _, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+		t.Setenv(name, value)
+	}
+}
+
+func writeFile(t *testing.T, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "settings")
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
 // The tests share one dock, because packing Node is the slowest step.
 func TestStore(t *testing.T) {
 	d := &testDock{dir: t.TempDir(), engine: enginetest.OCI(t)}
-	for name, test := range map[string]func(*testing.T, *testDock, *testRegistry){
+	t.Setenv("PATH", os.Getenv("PATH")+":"+machine.Conda(t)+"/bin")
+	for name, test := range map[string]func(*testing.T, *testDock, *npmtest.Registry){
 		"installs once and keeps it":        testInstallsOnce,
 		"nothing else changes what runs":    testCodeIsFixed,
 		"scripts run only when asked":       testScripts,
@@ -96,18 +146,26 @@ func TestStore(t *testing.T) {
 		"scopes keep their registry":        testScopedRegistry,
 		"failures give the reason":          testFailures,
 		"unfinished installs leave nothing": testUnfinished,
+		"engines.node picks the runtime":    testEngines,
+		"credentials stay with npm":         testNpmCredentials,
+		"refresh, then prune":               testRefreshAndPrune,
+		"a lost runtime keeps the packages": testLostRuntime,
+		"code in the workspace":             testWorkspacePrograms,
+		"images":                            testImages,
 	} {
 		t.Run(name, func(t *testing.T) {
 			d.restart(t)
-			test(t, d, newRegistry(t))
+			registry := npmtest.New(t)
+			setenv(t, registry.Env()...)
+			test(t, d, registry)
 		})
 	}
 }
 
-func testInstallsOnce(t *testing.T, d *testDock, registry *testRegistry) {
-	app := server("@team/app", "1.0.0", `console.log("app 1, " + require("dep"))`)
+func testInstallsOnce(t *testing.T, d *testDock, registry *npmtest.Registry) {
+	app := npmtest.Program("@team/app", "1.0.0", `console.log("app 1, " + require("dep"))`)
 	app.Dependencies = map[string]string{"dep": "^1"}
-	registry.publish(app, release{Name: "dep", Version: "1.0.0", Main: "cli.js", code: `module.exports = "dep 1"`})
+	registry.Publish(app, npmtest.Release{Name: "dep", Version: "1.0.0", Main: "cli.js", Code: `module.exports = "dep 1"`})
 
 	request := npx(t, "-y", "@team/app")
 	var callers sync.WaitGroup
@@ -116,14 +174,14 @@ func testInstallsOnce(t *testing.T, d *testDock, registry *testRegistry) {
 			var lines []string
 			request := request
 			request.Progress = func(line string) { lines = append(lines, line) }
-			if _, err := d.store.Prepare(t.Context(), request); err != nil || !strings.Contains(strings.Join(lines, "\n"), "installing @team/app") {
+			if _, err := d.store.Prepare(t.Context(), request); err != nil || !strings.Contains(strings.Join(lines, "\n"), "@team/app") {
 				t.Errorf("%v; progress %q", err, lines)
 			}
 		})
 	}
 	callers.Wait()
 	first := d.prepare(t, request)
-	if n := registry.downloadsOf("@team/app"); n != 1 {
+	if n := registry.Downloads("@team/app"); n != 1 {
 		t.Errorf("downloaded %d times", n)
 	}
 
@@ -139,8 +197,8 @@ func testInstallsOnce(t *testing.T, d *testDock, registry *testRegistry) {
 	}
 }
 
-func testCodeIsFixed(t *testing.T, d *testDock, registry *testRegistry) {
-	registry.publish(server("curious", "1.0.0", `
+func testCodeIsFixed(t *testing.T, d *testDock, registry *npmtest.Registry) {
+	registry.Publish(npmtest.Program("curious", "1.0.0", `
 		const fs = require("fs"), outcome = (act) => { try { act(); return "done" } catch (e) { return e.code } };
 		for (const dir of ["node_modules", ".node_modules"]) {
 			fs.mkdirSync("/workspace/" + dir, { recursive: true });
@@ -152,10 +210,10 @@ func testCodeIsFixed(t *testing.T, d *testDock, registry *testRegistry) {
 	}
 }
 
-func testScripts(t *testing.T, d *testDock, registry *testRegistry) {
-	built := release{Name: "built", Version: "1.0.0", Bin: "cli.js", code: "#!/bin/sh\ncat $(dirname $0)/note || echo no script"}
+func testScripts(t *testing.T, d *testDock, registry *npmtest.Registry) {
+	built := npmtest.Release{Name: "built", Version: "1.0.0", Bin: "cli.js", Code: "#!/bin/sh\ncat $(dirname $0)/note || echo no script"}
 	built.Scripts = map[string]string{"postinstall": `echo "script saw [$TEAM_TOKEN]" > note`}
-	registry.publish(built)
+	registry.Publish(built)
 	t.Setenv("TEAM_TOKEN", "hunter2")
 	for scripts, want := range map[bool]string{false: "no script", true: "script saw []"} {
 		request := npx(t, "built")
@@ -166,13 +224,13 @@ func testScripts(t *testing.T, d *testDock, registry *testRegistry) {
 	}
 }
 
-func testInstallNetwork(t *testing.T, d *testDock, registry *testRegistry) {
+func testInstallNetwork(t *testing.T, d *testDock, registry *npmtest.Registry) {
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("an install got past the registry") }))
 	defer other.Close()
-	fetcher := server("fetcher", "1.0.0", `fetch("`+strings.Replace(other.URL, "127.0.0.1", egress.MachineHost, 1)+`").catch(() => {
+	fetcher := npmtest.Program("fetcher", "1.0.0", `fetch("`+strings.Replace(other.URL, "127.0.0.1", egress.MachineHost, 1)+`").catch(() => {
 		console.error("no " + "binary"); process.exit(1) })`)
 	fetcher.Scripts = map[string]string{"install": "node cli.js"}
-	registry.publish(fetcher)
+	registry.Publish(fetcher)
 	request := npx(t, "fetcher")
 	request.InstallScripts = true
 	if _, err := d.store.Prepare(t.Context(), request); err == nil || !strings.Contains(err.Error(), "no binary") {
@@ -180,52 +238,36 @@ func testInstallNetwork(t *testing.T, d *testDock, registry *testRegistry) {
 	}
 }
 
-func testScopedRegistry(t *testing.T, d *testDock, public *testRegistry) {
-	private := newRegistry(t)
-	private.publish(server("@corp/tool", "1.0.0", `console.log("private")`))
-	public.publish(server("@corp/tool", "9.0.0", `console.log("public")`))
-	npmrc := filepath.Join(t.TempDir(), "npmrc")
-	if err := os.WriteFile(npmrc, []byte("@corp:registry="+private.URL), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	t.Setenv("npm_config_userconfig", npmrc)
-	public.configure(t)
+func testScopedRegistry(t *testing.T, d *testDock, public *npmtest.Registry) {
+	private := npmtest.New(t)
+	private.Publish(npmtest.Program("@corp/tool", "1.0.0", `console.log("private")`))
+	public.Publish(npmtest.Program("@corp/tool", "9.0.0", `console.log("public")`))
+	t.Setenv("npm_config_userconfig", writeFile(t, "@corp:registry="+private.URL))
 	if _, err := d.store.Prepare(t.Context(), npx(t, "@corp/tool")); err == nil {
 		t.Fatal("a tarball that the scope's registry cannot give was taken from elsewhere")
 	}
-	private.mu.Lock()
-	private.followsHost = true
-	private.mu.Unlock()
+	private.FollowHost()
 	if got := d.output(t, d.prepare(t, npx(t, "@corp/tool"))); got != "private" {
 		t.Errorf("output %q", got)
 	}
 }
 
-func testFailures(t *testing.T, d *testDock, registry *testRegistry) {
-	registry.publish(release{Name: "library", Version: "1.0.0"})
+func testFailures(t *testing.T, d *testDock, registry *npmtest.Registry) {
+	registry.Publish(npmtest.Release{Name: "library", Version: "1.0.0"})
 	before := d.volumes(t)
-	wantError := func(spec, want string) {
-		t.Helper()
-		if _, err := d.store.Prepare(t.Context(), npx(t, spec)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: %v; want an error about %q", spec, err, want)
-		}
-	}
-	wantError("absent", "E404")
-	wantError("library@2", "No matching version")
-	wantError("library", "no program to run")
+	d.wantError(t, npx(t, "absent"), "E404")
+	d.wantError(t, npx(t, "library@2"), "No matching version")
+	d.wantError(t, npx(t, "library"), "no program to run")
 	registry.Close()
-	wantError("library", "connection refused")
+	d.wantError(t, npx(t, "library"), "connection refused")
 	if after := d.volumes(t); !slices.Equal(before, after) {
 		t.Errorf("volumes %v, were %v", after, before)
 	}
 }
 
-func testUnfinished(t *testing.T, d *testDock, registry *testRegistry) {
-	runtime, err := d.store.library.Node(t.Context(), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	touch := Launch{Image: runtime.Image, Env: runtime.Env, Args: []string{"true"}}
+func testUnfinished(t *testing.T, d *testDock, registry *npmtest.Registry) {
+	touch := d.prepare(t, request(t, "node", "-v"))
+	touch.Args = []string{"true"}
 	d.output(t, touch)
 	before := d.volumes(t)
 	check := func(when string) {
@@ -239,7 +281,7 @@ func testUnfinished(t *testing.T, d *testDock, registry *testRegistry) {
 	go func() {
 		defer cancel()
 		select {
-		case <-registry.stalled:
+		case <-registry.Stalled:
 		case <-ctx.Done():
 		}
 	}()

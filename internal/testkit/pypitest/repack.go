@@ -76,6 +76,8 @@ func repack(prefix, infoPath string) ([]byte, error) {
 		}
 		files[name] = content
 	}
+	// conda installs mcp without this extra, which only its OAuth needs.
+	files[info+"/METADATA"] = bytes.ReplaceAll(files[info+"/METADATA"], []byte("pyjwt[crypto]"), []byte("pyjwt"))
 	// conda's extensions look for libraries in their environment's lib, which a wheel's data reaches.
 	for name, content := range libraries {
 		files[strings.TrimSuffix(info, "dist-info")+"data/data/lib/"+name] = content
