@@ -78,11 +78,13 @@ func (c *container) sandboxSpec(policy sandbox.Policy) spec {
 	s.Labels[nameLabel] = policy.Name
 	// The guest listens on 53, 80 and 443 with no capability.
 	s.host.Sysctls = map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"}
+	s.host.Tmpfs = map[string]string{}
 	owned := fmt.Sprintf("uid=%d,gid=%[1]d", sandbox.UID)
 	if e.podman {
 		owned = "U,notmpcopyup" // the container's user, and not filled from the image
+		// It would add writable ones of no set size.
+		s.host.Tmpfs["/run"], s.host.Tmpfs["/var/tmp"] = "ro", "ro"
 	}
-	s.host.Tmpfs = map[string]string{}
 	for _, scratch := range policy.Limits.Scratch() {
 		s.host.Tmpfs[scratch.Path] = fmt.Sprintf("exec,nosuid,nodev,size=%d,%s", scratch.Size, owned)
 	}
@@ -91,22 +93,18 @@ func (c *container) sandboxSpec(policy sandbox.Policy) spec {
 		s.host.Mounts = append(s.host.Mounts, bind(e.path(name), "/etc/"+name))
 	}
 	for _, m := range policy.Mounts {
-		volume := e.volumeMount(m)
-		volume.VolumeOptions.NoCopy = true
-		s.host.Mounts = append(s.host.Mounts, volume)
+		access := "rw"
+		if m.ReadOnly {
+			access = "ro"
+		}
+		// Podman heeds nocopy only in this form.
+		s.host.Binds = append(s.host.Binds, e.qualified(m.Volume)+":"+m.Path+":nocopy,"+access)
 	}
 	return s
 }
 
 func bind(source, target string) mount.Mount {
 	return mount.Mount{Type: mount.TypeBind, Source: source, Target: target, ReadOnly: true}
-}
-
-func (e *Engine) volumeMount(m sandbox.Mount) mount.Mount {
-	return mount.Mount{
-		Type: mount.TypeVolume, Source: e.qualified(m.Volume), Target: m.Path, ReadOnly: m.ReadOnly,
-		VolumeOptions: &mount.VolumeOptions{Labels: e.labels(m.Volume)},
-	}
 }
 
 // resources leaves out the limits that [Engine.Shortfalls] reports, which some daemons refuse.

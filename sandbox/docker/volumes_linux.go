@@ -97,7 +97,10 @@ func (e *Engine) ensureVolume(ctx context.Context, name string) error {
 		return err
 	}
 	err = e.runHelper(ctx, func(s spec) {
-		s.host.Mounts = append(s.host.Mounts, e.volumeMount(sandbox.Mount{Volume: name, Path: helperDir}))
+		s.host.Binds = []string{e.qualified(name) + ":" + helperDir}
+		if e.podman { // it does that as the container starts, and Docker as it is made
+			s.Cmd = []string{"size", helperDir}
+		}
 	})
 	if err != nil {
 		return err
