@@ -87,7 +87,7 @@ func (g *diskGuard) stopGrowth(ctx context.Context, free int64) {
 	for _, s := range g.dock.allStacks() {
 		if free <= g.reserve/16 {
 			halt(s, "the disk is almost full")
-		} else if size, err := s.workspaceSize(ctx); err == nil {
+		} else if size, _ := s.workspaceSize(ctx); size > 0 { // beside an error it is a lower bound
 			growth[s], g.sizes[s] = size-g.sizes[s], size
 			most = max(most, growth[s])
 		}

@@ -3,9 +3,7 @@ package dock
 import (
 	"errors"
 	"maps"
-	"net"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -42,8 +40,8 @@ func (s *server) sawAttempt(attempt egress.Attempt) {
 	hidden := holdsKey(attempt.Host, s.masks)
 	refused, isRefused := errors.AsType[*egress.RefusedError](attempt.Refused)
 	if !isRefused {
-		if attempt.Failed == nil && !hidden {
-			remember(s.hosts, s.hosts.contacted, egressLine(attempt.Host, attempt.Port))
+		if attempt.Contacted() && !hidden {
+			remember(s.hosts, s.hosts.contacted, attempt.Line())
 		}
 		return
 	}
@@ -73,13 +71,6 @@ func remember[T comparable](record *hostRecord, set map[T]bool, item T) {
 	if len(set) < keptHosts {
 		set[item] = true
 	}
-}
-
-func egressLine(host string, port uint16) string {
-	if port == 80 || port == 443 {
-		return host
-	}
-	return net.JoinHostPort(host, strconv.Itoa(int(port)))
 }
 
 // describe adds the record to a status, less the refusals that allow has since lifted.
