@@ -136,13 +136,11 @@ func (v *victim) killInInstall(t *testing.T, share float64) {
 	apply := v.command(t.Context(), "apply", spec)
 	must(t, apply.Start())
 	// From here the spec is stored, so the next start must finish the install by itself.
-	for client := api.NewClient(v.home); ; time.Sleep(5 * time.Millisecond) {
+	client := api.NewClient(v.home)
+	eventually(t, "the spec is stored", func() bool {
 		status, err := client.Status(t.Context())
-		must(t, err)
-		if len(status.Stacks) > 0 {
-			break
-		}
-	}
+		return err == nil && len(status.Stacks) > 0
+	})
 	v.killAfter(t, "an install", share, v.installTime)
 	_ = apply.Wait() // it fails unless the kill came late
 }

@@ -7,11 +7,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"sleevedock/dock/api"
+	"sleevedock/internal/testkit/machine"
 	"sleevedock/internal/testkit/pypitest"
 	"sleevedock/internal/testkit/registrytest"
 )
@@ -54,7 +56,7 @@ func checkKnownServer(t *testing.T, d *dock, known knownServer) {
 	}
 	s := d.newStack(t, "%s", known.spec(nil))
 	if known.Diagnosis != "" {
-		server := s.server(t, known.Name)
+		server := s.tried(t, known.Name)
 		if server.State == api.ServerReady || server.Tools != 0 || server.Remedy == "" {
 			t.Errorf("the server is %+v", server)
 		}
@@ -70,6 +72,16 @@ func checkKnownServer(t *testing.T, d *dock, known knownServer) {
 			t.Errorf("the filter left %d tools, want %d", got, len(known.Filter))
 		}
 	}
+}
+
+// tried gives a server's status between attempts to start it.
+func (s stack) tried(t *testing.T, name string) (server api.ServerStatus) {
+	t.Helper()
+	eventually(t, name+" has been tried", func() bool {
+		server = s.server(t, name)
+		return server.State != api.ServerStarting && server.State != api.ServerInstalling
+	})
+	return server
 }
 
 // A site is a web server on the machine's loopback that counts its connections.
@@ -106,6 +118,8 @@ func TestPythonServers(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, e *engine) {
 		d := e.newDock(t)
 		d.configure(t, "pypi: { index: %q }", index.Simple())
+		// The index has compiled wheels for this Python only, so it goes before the machine's.
+		d.env = append(d.env, "PATH="+filepath.Join(machine.Conda(t), "bin")+":"+os.Getenv("PATH"))
 		d.start(t, "serve")
 
 		t.Run("the real fetch server under uvx", func(t *testing.T) {
@@ -149,7 +163,7 @@ func TestAProgramInTheWorkspaceIsAServer(t *testing.T) {
 		s.apply(t, "egress: []\nmcpServers: [{name: own, command: /workspace/bin/subject}, {name: absent, command: /workspace/bin/absent}]")
 		s.ready(t, "own")
 		contains(t, s.call(t, "own__read", `{"target": "/proc/self/cmdline"}`), "/workspace/bin/subject")
-		contains(t, s.server(t, "absent").Detail, "/workspace/bin/absent")
+		contains(t, s.tried(t, "absent").Detail, "/workspace/bin/absent")
 	})
 }
 
