@@ -29,8 +29,12 @@ type Config struct {
 	// Launch starts a local server. It may take minutes: the handshake's clock
 	// starts when it returns. Its context bounds the start only.
 	Launch func(context.Context) (Process, error)
-	// Timeout bounds a call, including any wait for the server. Zero means a minute.
+	// Timeout bounds a call, including any wait for the server. Each report of
+	// progress starts it again, up to ten times Timeout in all. Zero means a minute.
 	Timeout time.Duration
+	// Known holds the definitions of the tools that the server had last time.
+	// They stand in Status.Tools until it lists its own.
+	Known []json.RawMessage
 	// AutoReconnect keeps trying after a failure; without it the state is Failed.
 	AutoReconnect bool
 	// Output receives the server's log messages, and the lines on its stdout
@@ -53,7 +57,17 @@ type Remote struct {
 	URL       *url.URL
 	Header    http.Header
 	Transport *http.Transport // cloned, never changed
+	Protocol  Protocol
 }
+
+// A Protocol is a way to carry MCP over HTTP.
+type Protocol string
+
+const (
+	Detect     Protocol = ""     // Streamable, or LegacySSE where the server refuses that
+	Streamable Protocol = "http" // since 2025-03-26
+	LegacySSE  Protocol = "sse"  // of 2024-11-05
+)
 
 // State is how a Client stands with its server.
 type State string
@@ -70,6 +84,10 @@ type Status struct {
 	State State
 	Err   error  // why the server is down
 	Tools []Tool // the last list, sorted by name; kept while the server is down
+	// Listed says that Tools came from the server, and not from Config.Known.
+	Listed bool
+	// ListErr is why the last refresh of Tools failed. The list before it is kept.
+	ListErr error
 }
 
 // A Tool is one entry of a server's list.
@@ -83,6 +101,15 @@ type Tool struct {
 type Call struct {
 	Tool      string
 	Arguments json.RawMessage
+	// OnProgress may be nil. It is called one report at a time, and never after
+	// the call has returned. While it is slow, all but the latest report are dropped.
+	OnProgress func(Progress)
+}
+
+// Progress is a server's report on a call under way. Total is 0 when unknown.
+type Progress struct {
+	Progress, Total float64
+	Message         string
 }
 
 // Delivery is what is known of a call's fate.
