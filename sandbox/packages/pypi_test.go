@@ -82,11 +82,11 @@ func testRequiresPython(t *testing.T, d *testDock, index *pypitest.Index) {
 func testPyPIFailures(t *testing.T, d *testDock, index *pypitest.Index) {
 	index.Publish(pypitest.Release{Name: "library", Version: "1"}, pypitest.Release{Name: "source", Version: "1", SourceOnly: true})
 	before := d.volumes(t)
-	t.Log(d.wantError(t, uvx(t, "absent"), "not found"))
-	t.Log(d.wantError(t, uvx(t, "source"), "wheels"))
+	d.wantError(t, uvx(t, "absent"), "not found")
+	d.wantError(t, uvx(t, "source"), "wheels")
 	d.wantError(t, uvx(t, "library"), "no program to run")
 	index.Close()
-	t.Log(d.wantError(t, uvx(t, "library"), "connection refused"))
+	d.wantError(t, uvx(t, "library"), "connection refused")
 	if after := d.volumes(t); !slices.Equal(before, after) {
 		t.Errorf("volumes %v, were %v", after, before)
 	}
@@ -96,8 +96,8 @@ func testPyPICredentials(t *testing.T, d *testDock, index *pypitest.Index) {
 	index.Publish(pypitest.Program("private", "1", `print("in")`))
 	index.Require("me:right@hunter2")
 	t.Setenv("UV_DEFAULT_INDEX", strings.Replace(index.Simple(), "//", "//me:wrong-hunter2@", 1))
-	if err := d.wantError(t, uvx(t, "private"), "401"); strings.Contains(err.Error(), "hunter2") {
-		t.Error(err)
+	if text := d.wantError(t, uvx(t, "private"), "401"); strings.Contains(text, "hunter2") {
+		t.Error(text)
 	}
 	d.store.config.PyPI.Credential = func() (string, error) { return "me:right@hunter2", nil }
 	d.wantOutput(t, uvx(t, "private"), "in")

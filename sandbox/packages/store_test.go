@@ -92,7 +92,7 @@ func (d *testDock) volumes(t *testing.T) []string {
 	return slices.Sorted(slices.Values(volumes))
 }
 
-func (d *testDock) wantError(t *testing.T, request Request, wants ...string) error {
+func (d *testDock) wantError(t *testing.T, request Request, wants ...string) string {
 	t.Helper()
 	_, err := d.store.Prepare(t.Context(), request)
 	for _, want := range wants {
@@ -100,7 +100,7 @@ func (d *testDock) wantError(t *testing.T, request Request, wants ...string) err
 			t.Fatalf("%s: %v; want an error about %q", request.Command.Package, err, want)
 		}
 	}
-	return err
+	return err.Error()
 }
 
 func (d *testDock) wantOutput(t *testing.T, request Request, want string, args ...string) {
