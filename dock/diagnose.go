@@ -46,6 +46,9 @@ func (s *server) remedy(err error) string {
 	if _, ok := errors.AsType[*net.OpError](err); ok && s.plan.remote != nil {
 		return "check the `url`, and that the server is running"
 	}
+	if s.plan.container != nil && s.launched.Load() == nil {
+		return "check the package's name and version, and the dock's registry and proxy settings; `dock doctor` checks the machine"
+	}
 	return fmt.Sprintf("check the spec's entry for %s", s.name)
 }
 

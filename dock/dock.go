@@ -46,7 +46,6 @@ type Dock struct {
 	options  Options
 	config   config.Config
 	home     *home
-	db       *state.DB
 	identity *sealing.Identity
 
 	// changing orders changes to the desired state, from storing one to acting on it.
@@ -63,6 +62,7 @@ type Dock struct {
 // services are what all the stacks of a dock share.
 type services struct {
 	*machine.Machine
+	db     *state.DB
 	events *observe.Log
 	log    *slog.Logger
 

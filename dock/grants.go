@@ -94,6 +94,10 @@ func refuseOtherCode(key sealing.Key, local *spec.Local) *api.Error {
 	if len(local.Command.Extra) > 0 {
 		return refuse("the extra package " + local.Command.Extra[0].Name)
 	}
+	// An image's arguments can be its whole command line.
+	if local.Command.Package.Ecosystem == packages.Image && slices.ContainsFunc(local.Args, func(arg spec.Value) bool { return arg.SecretRef == "" }) {
+		return refuse("`args`")
+	}
 	for _, variable := range local.Env {
 		if loadsCode(variable.Name) {
 			return refuse(variable.Name)

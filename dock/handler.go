@@ -103,7 +103,7 @@ func (d *Dock) serveFiles(w *response, r *http.Request) error {
 func (s *stack) serveTools(ctx context.Context, _ none, send func(api.ToolList) error) error {
 	ctx, cancel := context.WithTimeout(ctx, listWait)
 	defer cancel()
-	_ = s.settle(ctx, func(api.StackStatus) error { return nil }) // late servers are left out
+	s.awaitLists(ctx)
 	list := api.ToolList{Tools: []json.RawMessage{}}
 	for _, tool := range s.path.Tools() {
 		list.Tools = append(list.Tools, tool.Definition)
@@ -112,14 +112,19 @@ func (s *stack) serveTools(ctx context.Context, _ none, send func(api.ToolList) 
 }
 
 func (s *stack) serveCall(ctx context.Context, request api.CallRequest, send func(api.CallReply) error) error {
-	result := s.path.Call(ctx, call.Request{Caller: "cli", Tool: request.Tool, Arguments: request.Arguments, Full: request.Full})
+	made := call.Request{Caller: "cli", Tool: request.Tool, Arguments: request.Arguments, Full: request.Full}
+	result := s.path.Call(ctx, made)
 	reply := api.CallReply{Outcome: result.Outcome}
 	if request.JSON {
 		reply.Result = result.JSON
 	} else {
 		reply.Text = result.Text()
 	}
-	return send(reply)
+	err := send(reply)
+	if err != nil && (result.Outcome == observe.OK || result.Outcome == observe.ToolError) {
+		s.path.Undelivered(made)
+	}
+	return err
 }
 
 func (s *stack) serveLogs(ctx context.Context, request api.LogsRequest, send func(api.LogLine) error) error {

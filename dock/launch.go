@@ -1,6 +1,7 @@
 package dock
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -43,7 +44,8 @@ func (s *server) launch(ctx context.Context) (mcpclient.Process, error) {
 	}
 	if wanted.workspace != spec.NoAccess {
 		policy.Mounts = append(slices.Clone(policy.Mounts), workspaceMount(s.stack.name, wanted.workspace))
-		program.Dir = sandbox.Workspace
+		// An image starts in its own folder, where its relative paths mean its own code.
+		program.Dir = cmp.Or(prepared.Dir, sandbox.Workspace)
 	}
 	position := s.stack.logs.position()
 	running, err := sandbox.Start(ctx, s.stack.Engine, policy, program)

@@ -10,6 +10,7 @@ import (
 
 	"sleevedock/dock/api"
 	"sleevedock/dock/spec"
+	"sleevedock/mcpclient"
 	"sleevedock/sandbox"
 	"sleevedock/sandbox/egress"
 	"sleevedock/sandbox/packages"
@@ -31,14 +32,16 @@ type plan struct {
 	remote    *remotePlan
 	container *containerPlan
 
+	source        string                 // the URL or package, without keys
 	keys          map[string]sealing.Key // those it is given
 	timeout       time.Duration
 	autoReconnect bool
 }
 
 type remotePlan struct {
-	url    *url.URL
-	header http.Header
+	url      *url.URL
+	header   http.Header
+	protocol mcpclient.Protocol
 }
 
 type containerPlan struct {
@@ -77,8 +80,10 @@ func planServer(server *spec.Server, keys keyring) plan {
 		}
 	}
 	if server.Remote != nil {
+		p.source = server.Remote.URL.String()
 		p.remote, p.fault = planRemote(server, keys)
 	} else {
+		p.source = server.Local.Command.Package.String() + " " + server.Local.Command.Bin
 		p.container, p.fault = planLocal(server, keys)
 	}
 	return p
@@ -102,7 +107,7 @@ func planRemote(server *spec.Server, keys keyring) (*remotePlan, *api.Error) {
 		}
 		header.Set(name, value)
 	}
-	return &remotePlan{url: &address, header: header}, nil
+	return &remotePlan{url: &address, header: header, protocol: mcpclient.Protocol(server.Remote.Transport)}, nil
 }
 
 func planLocal(server *spec.Server, keys keyring) (*containerPlan, *api.Error) {

@@ -2,6 +2,7 @@ package dock
 
 import (
 	"context"
+	"crypto/sha256"
 	"io"
 	"reflect"
 	"sync/atomic"
@@ -29,6 +30,7 @@ type server struct {
 	installing atomic.Pointer[string]          // the install's latest progress line
 	onTrial    atomic.Pointer[packages.Launch] // an update that is not yet kept
 	launched   atomic.Pointer[packages.Launch]
+	storedList atomic.Pointer[[sha256.Size]byte]
 	lastStop   atomic.Pointer[stoppedError]
 
 	draining context.Context
@@ -63,10 +65,14 @@ func (s *stack) startServer(name string, p plan, trial *packages.Launch) *server
 		Timeout:       p.timeout,
 		AutoReconnect: p.autoReconnect,
 		Output:        started.output,
-		OnChange:      s.refresh,
+		Known:         started.knownTools(),
+		OnChange: func() {
+			s.refresh() // waits for s.mu, so started.client is set from here on
+			started.storeTools()
+		},
 	}
 	if p.remote != nil {
-		config.Remote = &mcpclient.Remote{URL: p.remote.url, Header: p.remote.header, Transport: s.Dialer.Transport(p.remote.url)}
+		config.Remote = &mcpclient.Remote{URL: p.remote.url, Header: p.remote.header, Protocol: p.remote.protocol, Transport: s.Dialer.Transport(p.remote.url)}
 	} else {
 		config.Launch = started.launch
 	}

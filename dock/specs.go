@@ -48,6 +48,9 @@ func (d *Dock) apply(ctx context.Context, request api.ApplyRequest) (applied *st
 // restore starts a stored stack. One whose spec does not parse is kept, as failed.
 func (d *Dock) restore(record state.Stack) {
 	restored := newStack(d.services, record.Name)
+	if err := restored.path.Recall(context.Background()); err != nil {
+		d.log.Warn("calls from before the restart are forgotten", "stack", record.Name, "error", err)
+	}
 	if desired, fault := parseSpec(record.Name+".yaml", record.Source); fault != nil {
 		restored.now.fault = fault
 	} else {

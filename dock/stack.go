@@ -113,7 +113,9 @@ func (s *stack) halt(reason *api.Error) {
 func (s *stack) converge(desired *spec.Spec, keys keyring, keep func(*server) bool) {
 	before := s.now
 	s.now = setup{spec: desired, keys: keys, masks: withFormer(keys.masks(desired.KeyUses()), before.masks)}
-	s.now.masker = sealing.NewMasker(s.now.masks)
+	if s.now.masker = before.masker; !slices.Equal(s.now.masks, before.masks) {
+		s.now.masker = sealing.NewMasker(s.now.masks)
+	}
 
 	place := func(name string, p plan) {
 		if s.halted != nil && p.writesWorkspace() {
@@ -179,10 +181,11 @@ func (s *stack) publish() {
 	config := call.Config{Masker: s.now.masker, MaxResultChars: s.now.spec.MaxResultChars}
 	for i, server := range s.now.servers {
 		server.update()
-		entry := call.Server{Name: server.name, Client: server.client}
+		entry := call.Server{Name: server.name, Client: server.client, Timeout: server.plan.timeout}
 		if i > 0 {
 			described := &s.now.spec.Servers[i-1]
-			entry.Prefix, entry.Offers = described.Prefix, described.Offers
+			entry.Prefix, entry.Offers, entry.Expected = described.Prefix, described.Offers, described.Tools
+			entry.Credentials = call.Credentials(described.Credentials)
 		}
 		if server.plan.off {
 			entry.Fault = "the spec has it switched off"

@@ -40,7 +40,10 @@ func (s *stack) status() api.StackStatus {
 	}
 	for i, server := range s.now.servers {
 		servers[i] = server.status()
-		servers[i].Tools = tools[server.name]
+		servers[i].Tools, servers[i].Warnings = tools[server.name], s.path.Warnings(server.name)
+		if err := server.published.ListErr; err != nil {
+			servers[i].Warnings = append(slices.Clone(servers[i].Warnings), "its older list of tools is in use: "+s.now.masker.Mask(err.Error()))
+		}
 	}
 	status.Sleeve, status.Servers = servers[0], servers[1:]
 	if model := s.now.spec.Model; model != nil {

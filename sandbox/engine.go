@@ -62,6 +62,8 @@ type Stream interface {
 
 // A Network is all that a program can reach outside its container.
 type Network interface {
+	// Open reports whether anything at all is allowed.
+	Open() bool
 	// Ports is asked when the program looks a name up. With none, the name does not exist.
 	Ports(host string) []uint16
 	// Addresses lists the IP addresses that a program may dial with no lookup.

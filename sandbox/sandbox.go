@@ -81,7 +81,8 @@ func start(ctx context.Context, engine Engine, policy Policy, program Program) (
 	}
 	policy.Limits = policy.Limits.orDefault()
 	launch := wire.Launch{Args: program.Args, Env: program.Env, Dir: program.Dir}
-	if program.Network != nil {
+	// Adding addresses costs Docker a second container, so it is not done in vain.
+	if program.Network != nil && program.Network.Open() {
 		policy.Addresses = []netip.Addr{wire.Aliases.Addr()}
 		for _, address := range program.Network.Addresses() {
 			policy.Addresses = append(policy.Addresses, address)

@@ -94,6 +94,7 @@ func TestSilentGuestIsRemoved(t *testing.T) {
 
 type closedNetwork struct{ dialled []string }
 
+func (*closedNetwork) Open() bool              { return false }
 func (*closedNetwork) Addresses() []netip.Addr { return nil }
 func (*closedNetwork) Ports(string) []uint16   { return nil }
 

@@ -117,6 +117,9 @@ func faultsOf(stack api.StackStatus) []fault {
 		if server.Detail != "" && !server.State.UnderWay() {
 			faults = append(faults, fault{stack.Name + "/" + server.Name, server.Detail, server.Remedy})
 		}
+		for _, warning := range server.Warnings {
+			faults = append(faults, fault{where: stack.Name + "/" + server.Name, detail: warning})
+		}
 	}
 	return faults
 }

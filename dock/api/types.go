@@ -101,6 +101,7 @@ type ServerStatus struct {
 	Detail string      `json:"detail"`
 	Remedy string      `json:"remedy,omitempty"`
 
+	Warnings  []string  `json:"warnings,omitempty"`  // about its tools
 	Version   string    `json:"version,omitempty"`   // of its package and runtime
 	Contacted []string  `json:"contacted,omitempty"` // as egress lines
 	Refused   []Refusal `json:"refused,omitempty"`

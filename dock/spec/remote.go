@@ -16,8 +16,7 @@ import (
 const maxURLLength = 512
 
 func readRemote(m *mapping) *Remote {
-	m.get("transport").oneOf("http", "http")
-	remote := &Remote{URL: readURL(m.get("url"))}
+	remote := &Remote{URL: readURL(m.get("url")), Transport: m.get("transport").oneOf("", "http", "sse")}
 	headers := firstUses{}
 	remote.Headers = readVariables(m.get("headers"), func(entry field, value Value) {
 		checkHeader(entry, value)

@@ -83,6 +83,7 @@ func readServer(m *mapping, stack *Spec) Server {
 	server := Server{
 		Name:          readServerName(m),
 		Timeout:       m.get("timeout").duration(defaultTimeout, 100*time.Millisecond, 24*time.Hour),
+		Credentials:   m.get("credentials").oneOf("mask", "mask", "block", "allow"),
 		AutoReconnect: m.get("autoReconnect").boolean(true),
 		Enabled:       m.get("enabled").boolean(true),
 	}

@@ -64,6 +64,7 @@ type Server struct {
 	Tools                  []string // nil: all
 	BlockedTools           []string
 	Timeout                time.Duration
+	Credentials            string // mask, block or allow: for those in a result that the dock does not hold
 	AutoReconnect, Enabled bool
 	Remote                 *Remote
 	Local                  *Local
@@ -72,6 +73,7 @@ type Server struct {
 // Remote is a server reached at a URL. Headers and Query are in the spec's order.
 type Remote struct {
 	URL            *url.URL
+	Transport      string // http or sse; empty: detected
 	Headers, Query []Variable
 }
 

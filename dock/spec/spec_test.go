@@ -58,6 +58,7 @@ mcpServers:
     blockedTools: ["delete_*"]
     prefix: gh_
     timeout: 2m
+    credentials: block
     autoReconnect: false
     enabled: no
   - name: db
@@ -72,11 +73,12 @@ mcpServers:
 	equal(t, spec.Model, &Model{"anthropic", "m", Value{SecretRef: "anthropic-key"}, &url.URL{Scheme: "http", Host: "127.0.0.1:9", Path: "/v"}})
 	equal(t, []any{spec.Name, spec.Instructions, spec.MaxResultChars}, []any{"triage", "Triage.", 500})
 	equal(t, spec.Servers[0], Server{
-		Name: "github", Prefix: "gh_", Tools: []string{}, BlockedTools: []string{"delete_*"}, Timeout: 2 * time.Minute,
+		Name: "github", Prefix: "gh_", Tools: []string{}, BlockedTools: []string{"delete_*"}, Timeout: 2 * time.Minute, Credentials: "block",
 		Remote: &Remote{
-			URL:     &url.URL{Scheme: "https", Host: "example.com", Path: "/mcp"},
-			Headers: []Variable{{"X-Team", Value{Text: "support"}}, {"Authorization", Value{SecretRef: "github-token", Prefix: "Bearer "}}},
-			Query:   []Variable{{"key", Value{SecretRef: "q", Optional: true}}},
+			Transport: "http",
+			URL:       &url.URL{Scheme: "https", Host: "example.com", Path: "/mcp"},
+			Headers:   []Variable{{"X-Team", Value{Text: "support"}}, {"Authorization", Value{SecretRef: "github-token", Prefix: "Bearer "}}},
+			Query:     []Variable{{"key", Value{SecretRef: "q", Optional: true}}},
 		},
 	})
 	equal(t, spec.Servers[1].Local, &Local{

@@ -23,7 +23,6 @@ var unsupported = []struct {
 	{inStack, "role", "", "remove it"},
 	{inStack, "schedule", "", "remove it, and start runs with dock ask"},
 	{inModel, "provider", "openai", "use anthropic"},
-	{inServer, "transport", "sse", "use the server's streamable HTTP address"},
 	{inServer, "approve", "", "remove it, and list those tools in blockedTools"},
 	{inServer, "auth", "", "remove it, and send a key in headers"},
 	{inServer, "scopes", "", "remove it"},

@@ -18,6 +18,7 @@ import (
 	api "github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/pkg/stdcopy"
 
+	"sleevedock/internal/unixsocket"
 	"sleevedock/sandbox"
 )
 
@@ -85,19 +86,11 @@ func (c *container) makeFolder() error {
 	return os.Link(c.engine.path(guestFile), c.path(guestFile))
 }
 
-func (c *container) listen() error {
-	dir, err := os.Open(c.path("."))
-	if err != nil {
+func (c *container) listen() (err error) {
+	if c.listener, err = unixsocket.Listen(c.path(socketFile)); err != nil {
 		return err
 	}
-	defer dir.Close()
-	// The real path may be longer than a socket's address can be.
-	address := fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), socketFile)
-	if c.listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address}); err != nil {
-		return err
-	}
-	c.listener.SetUnlinkOnClose(false) // by then that descriptor is another file's
-	return os.Chmod(address, 0o666)
+	return os.Chmod(c.path(socketFile), 0o666)
 }
 
 // uninterrupted is for a request that the daemon would go on with if the dock hung up.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -40,8 +39,6 @@ func (c *container) OutOfMemory() bool {
 	}
 }
 
-var someOOMKill = regexp.MustCompile(`(?m)^oom_kill [1-9]`)
-
 // cgroupKilled reads the count of kills in the cgroup of pid, if that is the container id's.
 func cgroupKilled(pid int, id string) (bool, error) {
 	cgroups, err := os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", pid))
@@ -59,8 +56,7 @@ func cgroupKilled(pid int, id string) (bool, error) {
 		} else {
 			continue
 		}
-		data, err := os.ReadFile(filepath.Join("/sys/fs/cgroup", counters))
-		return someOOMKill.Match(data), err
+		return sandbox.OOMKilled(filepath.Join("/sys/fs/cgroup", counters))
 	}
 	return false, errors.New("the process is not in the container's cgroup")
 }

@@ -7,8 +7,6 @@ import (
 
 	api "github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
-	"github.com/moby/profiles/seccomp"
-	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 
 	"sleevedock/sandbox"
@@ -19,12 +17,6 @@ import (
 type spec struct {
 	*api.Config
 	host *api.HostConfig
-}
-
-var maskedPaths = []string{
-	"/proc/acpi", "/proc/asound", "/proc/interrupts", "/proc/kcore", "/proc/keys",
-	"/proc/latency_stats", "/proc/sched_debug", "/proc/scsi", "/proc/timer_list",
-	"/proc/timer_stats", "/sys/devices/virtual/powercap", "/sys/firmware", "/dev/mqueue",
 }
 
 // confined is what every container starts from. It spells out each setting
@@ -56,8 +48,8 @@ func (c *container) confined(image string, limits sandbox.Limits) spec {
 			RestartPolicy:  api.RestartPolicy{Name: api.RestartPolicyDisabled},
 			Resources:      e.resources(limits),
 			Mounts:         []mount.Mount{bind(c.path(guestFile), sandbox.GuestPath)},
-			MaskedPaths:    maskedPaths,
-			ReadonlyPaths:  []string{"/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger"},
+			MaskedPaths:    sandbox.MaskedPaths,
+			ReadonlyPaths:  sandbox.ReadOnlyPaths,
 		},
 	}
 }
@@ -65,7 +57,7 @@ func (c *container) confined(image string, limits sandbox.Limits) spec {
 // filters are the security options that Docker and Podman spell differently.
 func (e *Engine) filters() []string {
 	if e.podman { // it takes the profile's path, and ignores MaskedPaths
-		return []string{"seccomp=" + e.path(seccompFile), "mask=" + strings.Join(maskedPaths, ":")}
+		return []string{"seccomp=" + e.path(seccompFile), "mask=" + strings.Join(sandbox.MaskedPaths, ":")}
 	}
 	return []string{"seccomp=" + e.seccomp}
 }
@@ -137,11 +129,10 @@ func (e *Engine) resources(limits sandbox.Limits) api.Resources {
 }
 
 func seccompProfile() (string, error) {
-	filter, err := seccomp.GetDefaultProfile(&specs.Spec{Process: &specs.Process{Capabilities: &specs.LinuxCapabilities{}}})
+	filter, err := sandbox.Seccomp()
 	if err != nil {
-		return "", fmt.Errorf("the seccomp profile: %w", err)
+		return "", err
 	}
-	filter.Architectures = nil // only the machine's own system calls
 	profile, err := json.Marshal(filter)
 	return string(profile), err
 }

@@ -53,6 +53,9 @@ func (g *Gate) Ports(host string) []uint16 {
 	return ports
 }
 
+// Open reports whether any rule allows anything.
+func (g *Gate) Open() bool { return len(g.allow) > 0 }
+
 // Addresses lists the IP addresses that rules name. A program connects to them with no lookup,
 // so its sandbox must be ready for them from the start.
 func (g *Gate) Addresses() []netip.Addr {

@@ -6,13 +6,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
+
+	"sleevedock/sandbox"
 )
 
 const cgroupRoot = "/sys/fs/cgroup"
-
-var someOOMKill = regexp.MustCompile(`(?m)^oom_kill [1-9]`)
 
 // OutOfMemory implements [sandbox.Container].
 func (c *container) OutOfMemory() bool {
@@ -31,8 +30,8 @@ func (c *container) OutOfMemory() bool {
 	if v1, ok := state.Cgroups["memory"]; ok {
 		counters = filepath.Join(v1, "memory.oom_control")
 	}
-	data, err = os.ReadFile(counters)
-	return err == nil && someOOMKill.Match(data)
+	killed, _ := sandbox.OOMKilled(counters)
+	return killed
 }
 
 // removeCgroups removes those of the containers ids, wherever they are. A runc

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"sleevedock/internal/unixsocket"
 	"sleevedock/sandbox"
 )
 
@@ -62,19 +63,11 @@ func (c *container) start(policy sandbox.Policy) error {
 	return c.watchGuest()
 }
 
-func (c *container) listen() error {
-	dir, err := os.Open(c.bundle())
-	if err != nil {
+func (c *container) listen() (err error) {
+	if c.listener, err = unixsocket.Listen(c.bundle(socketFile)); err != nil {
 		return err
 	}
-	defer dir.Close()
-	// The real path may be longer than a socket's address can be.
-	address := fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), socketFile)
-	if c.listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address}); err != nil {
-		return err
-	}
-	c.listener.SetUnlinkOnClose(false) // by then that descriptor is another file's
-	return os.Chmod(address, 0o666)
+	return os.Chmod(c.bundle(socketFile), 0o666)
 }
 
 // runDetached returns with the guest running and runc gone.

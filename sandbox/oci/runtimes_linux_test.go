@@ -20,6 +20,7 @@ import (
 // oneSite is a network in which site.test:80 is a loopback server.
 type oneSite struct{ *httptest.Server }
 
+func (oneSite) Open() bool              { return true }
 func (oneSite) Addresses() []netip.Addr { return nil }
 
 func (oneSite) Ports(host string) []uint16 {

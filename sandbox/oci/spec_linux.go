@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path"
 
-	"github.com/moby/profiles/seccomp"
 	"github.com/opencontainers/runtime-spec/specs-go"
 
 	"sleevedock/sandbox"
@@ -36,13 +35,9 @@ func newSpec(id string, policy sandbox.Policy, ids idMap, cgroups cgroups) (*spe
 			UIDMappings: ids.mappings(),
 			GIDMappings: ids.mappings(),
 			// The guest listens on 53, 80 and 443 with no capability.
-			Sysctl: map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"},
-			MaskedPaths: []string{
-				"/proc/acpi", "/proc/asound", "/proc/interrupts", "/proc/kcore", "/proc/keys",
-				"/proc/latency_stats", "/proc/sched_debug", "/proc/scsi", "/proc/timer_list",
-				"/proc/timer_stats", "/sys/devices/virtual/powercap", "/sys/firmware",
-			},
-			ReadonlyPaths: []string{"/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger"},
+			Sysctl:        map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"},
+			MaskedPaths:   sandbox.MaskedPaths,
+			ReadonlyPaths: sandbox.ReadOnlyPaths,
 		},
 	}
 	cgroups.confine(spec, id, policy.Limits, ids.rootless)
@@ -54,15 +49,9 @@ func newSpec(id string, policy sandbox.Policy, ids idMap, cgroups cgroups) (*spe
 		}
 		spec.Hooks = &specs.Hooks{CreateContainer: []specs.Hook{hook}}
 	}
-	filter, err := seccomp.GetDefaultProfile(spec)
-	if err != nil {
-		return nil, fmt.Errorf("the seccomp profile: %w", err)
-	}
-	// Only the machine's own system calls: the 32-bit ones are more kernel to
-	// attack, and compiling their filters slows every start.
-	filter.Architectures = nil
-	spec.Linux.Seccomp = filter
-	return spec, nil
+	var err error
+	spec.Linux.Seccomp, err = sandbox.Seccomp()
+	return spec, err
 }
 
 var readOnly = []string{"ro", "nosuid", "nodev", "noexec"}

@@ -149,6 +149,15 @@ func (s *Store) replaceLostRuntime(ctx context.Context, request Request) error {
 	if !known || s.library.Has(record.Runtime.Image) {
 		return nil
 	}
+	if pkg := request.Command.Package; pkg.Ecosystem == Image {
+		// By digest: the tag may have moved on to an image that an update turned down.
+		pulled, err := s.library.Pull(ctx, pkg.Name+"@"+record.Resolution, false, request.Progress)
+		if err != nil {
+			return err
+		}
+		record.Runtime = pulled.Runtime
+		return s.records.Put(key, record)
+	}
 	if record.Volume != "" && record.Runtime.Version != "" {
 		same := "==" + record.Runtime.Version // a Python environment links to its interpreter
 		fits := pythonFits(same)

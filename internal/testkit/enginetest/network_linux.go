@@ -51,6 +51,7 @@ func newNetwork(t *testing.T) network {
 // listed are addresses for documentation, which exist only in the container.
 var listed = []netip.Addr{netip.MustParseAddr("192.0.2.7"), netip.MustParseAddr("2001:db8::7")}
 
+func (network) Open() bool              { return true }
 func (network) Addresses() []netip.Addr { return listed }
 
 func allowed(host string) bool {
