@@ -1,0 +1,56 @@
+package conformance
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"sleevedock/internal/testkit/conformancetest"
+)
+
+// exceptions are the client scenarios that Dock fails on purpose. docs/delivery.md repeats them.
+var exceptions = map[string]conformancetest.Exception{
+	"elicitation-sep1034-client-defaults": {
+		Reason: "Dock runs unattended, with nobody to fill in a form, so it offers no elicitation and declines the request.",
+		Unmet: []string{
+			"client-elicitation-sep1034-boolean-default", "client-elicitation-sep1034-enum-default",
+			"client-elicitation-sep1034-general", "client-elicitation-sep1034-integer-default",
+			"client-elicitation-sep1034-number-default", "client-elicitation-sep1034-string-default",
+		},
+		Shows: "client does not support elicitation",
+	},
+	"sep-2322-client-request-state": {
+		Reason: "The server asks for elicitation, and then for the same call again with the answer. " +
+			"Dock offers no elicitation, and never repeats a call that a server has received.",
+		Unmet: []string{"sep-2322-client-jsonrpc-id-different", "sep-2322-client-no-state-omitted", "sep-2322-client-request-state-echoed"},
+		Shows: "test_mrtr_echo_state ended as tool_error",
+	},
+}
+
+func TestClientScenariosUpTo20251125(t *testing.T) {
+	clientScenarios(t, conformancetest.Stable, "2025-11-25")
+}
+
+func TestClientScenariosOf20260728(t *testing.T) {
+	clientScenarios(t, conformancetest.Alpha, "2026-07-28")
+}
+
+// clientScenarios runs all that the suite lists for a revision, sign-in aside.
+func clientScenarios(t *testing.T, version, revision string) {
+	t.Parallel()
+	suite := conformancetest.InstallSuite(t, version)
+	conformancetest.Isolated(t, func(t *testing.T) {
+		scenarios := slices.DeleteFunc(suite.Scenarios(t, "client"), func(s conformancetest.Scenario) bool {
+			return strings.HasPrefix(s.Name, "auth/") || !slices.Contains(s.Revisions, revision)
+		})
+		if len(scenarios) == 0 {
+			t.Fatalf("the suite has no scenarios for %s", revision)
+		}
+		for _, scenario := range scenarios {
+			t.Run(scenario.Name, func(t *testing.T) {
+				report := suite.Run(t, "client", "--scenario", scenario.Name, "--spec-version", revision, "--command", conformancetest.Self(t))
+				report.Expect(t, exceptions[scenario.Name])
+			})
+		}
+	})
+}
