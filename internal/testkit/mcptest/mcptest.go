@@ -9,6 +9,7 @@ package mcptest
 
 import (
 	"cmp"
+	"crypto/x509"
 	"io"
 	"log"
 	"net"
@@ -16,6 +17,7 @@ import (
 	"net/http/httptest"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -25,11 +27,18 @@ type Options struct {
 	Stateless bool // speak 2026-07-28
 	JSON      bool // answer with plain JSON
 	HTTP2     bool // over TLS, which Transport trusts
+	LegacySSE bool // speak the HTTP+SSE transport of 2024-11-05
+	Resumable bool // number the events of a stream, and replay them on request
+	// ProtocolErrors makes an aborted HTTP/2 handler reset its stream with
+	// PROTOCOL_ERROR, which net/http takes as leave to send the request again.
+	ProtocolErrors bool
+	// IdleTimeout closes idle connections as a distant server does: the client learns of it late.
+	IdleTimeout time.Duration
 	// Wrap puts a handler in front of the server, to inject faults or to watch.
 	Wrap func(next http.Handler) http.Handler
 }
 
-// A Server serves Tools over streamable HTTP. Stop and Start it from one goroutine.
+// A Server serves Tools over HTTP. Stop and Start it from one goroutine.
 type Server struct {
 	*Tools
 
@@ -41,18 +50,14 @@ type Server struct {
 	conns   sync.Map // net.Conn by the client's address
 }
 
-// peerHeader tells the tool "drop" which connection its call came on.
+// peerHeader tells Drop which connection a request came on.
 const peerHeader = "Mcptest-Peer"
 
 // Start serves on a free port until the test ends.
 func Start(t testing.TB, options Options) *Server {
 	t.Helper()
 	s := &Server{t: t, options: options}
-	s.Tools = NewTools(func(header http.Header) {
-		if conn, ok := s.conns.Load(header.Get(peerHeader)); ok {
-			conn.(net.Conn).Close()
-		}
-	})
+	s.Tools = NewTools(s.Drop)
 	s.Start()
 	s.url = s.http.URL + "/mcp"
 	t.Cleanup(s.Stop)
@@ -64,6 +69,23 @@ func (s *Server) URL() string { return s.url }
 
 // Transport reaches the server.
 func (s *Server) Transport() *http.Transport { return s.http.Client().Transport.(*http.Transport) }
+
+// Certificate is what a client must trust to reach any server with HTTP2.
+func (s *Server) Certificate() *x509.Certificate { return s.http.Certificate() }
+
+// Drop closes the connection that carried the request with this header.
+func (s *Server) Drop(header http.Header) {
+	if conn, ok := s.conns.Load(header.Get(peerHeader)); ok {
+		conn.(net.Conn).Close()
+	}
+}
+
+// DropAll closes every connection, busy or idle.
+func (s *Server) DropAll() {
+	for _, conn := range s.conns.Range {
+		conn.(net.Conn).Close()
+	}
+}
 
 // Start serves again after Stop, on the same port. Sessions are gone; counts are kept.
 func (s *Server) Start() {
@@ -77,6 +99,12 @@ func (s *Server) Start() {
 		Listener:    listener,
 		EnableHTTP2: s.options.HTTP2,
 		Config:      &http.Server{Handler: s.handler(), ConnState: s.track, ErrorLog: log.New(io.Discard, "", 0)},
+	}
+	if s.options.IdleTimeout > 0 {
+		s.http.Listener, s.http.Config.IdleTimeout = distantListener{listener}, s.options.IdleTimeout
+	}
+	if s.options.ProtocolErrors {
+		resetWithProtocolErrors(s.http.Config)
 	}
 	if s.options.HTTP2 {
 		s.http.StartTLS()
@@ -101,13 +129,7 @@ func (s *Server) ForgetSessions() {
 }
 
 func (s *Server) handler() http.Handler {
-	var next http.Handler = mcp.NewStreamableHTTPHandler(
-		func(*http.Request) *mcp.Server { return s.MCP },
-		&mcp.StreamableHTTPOptions{
-			Stateless:                    s.options.Stateless,
-			JSONResponse:                 s.options.JSON,
-			PropagateRequestCancellation: true,
-		})
+	next := s.protocol()
 	if s.options.Wrap != nil {
 		next = s.options.Wrap(next)
 	}
@@ -115,6 +137,22 @@ func (s *Server) handler() http.Handler {
 		r.Header.Set(peerHeader, r.RemoteAddr)
 		next.ServeHTTP(w, r)
 	})
+}
+
+func (s *Server) protocol() http.Handler {
+	server := func(*http.Request) *mcp.Server { return s.MCP }
+	if s.options.LegacySSE {
+		return mcp.NewSSEHandler(server, nil)
+	}
+	options := &mcp.StreamableHTTPOptions{
+		Stateless:                    s.options.Stateless,
+		JSONResponse:                 s.options.JSON,
+		PropagateRequestCancellation: true,
+	}
+	if s.options.Resumable {
+		options.EventStore = mcp.NewMemoryEventStore(nil)
+	}
+	return mcp.NewStreamableHTTPHandler(server, options)
 }
 
 func (s *Server) track(conn net.Conn, state http.ConnState) {
