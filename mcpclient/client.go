@@ -8,6 +8,7 @@ import (
 	"io"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -25,9 +26,9 @@ const (
 
 // A Client is the connection to one server. It is safe for concurrent use.
 type Client struct {
-	config   Config
-	timedOut error
-	output   *lineWriter
+	config Config
+	lasting
+	inFlight atomic.Int64
 
 	ctx       context.Context // ends when Close stops waiting for calls
 	stop      context.CancelFunc
@@ -36,6 +37,7 @@ type Client struct {
 	attempted chan struct{}
 	wake      signal // asks for an attempt now
 	stateless bool   // the last session was of a stateless revision; only run touches it
+	legacy    bool   // the last session was over legacy SSE; likewise
 
 	mu           sync.Mutex
 	status       Status
@@ -50,11 +52,10 @@ func Start(config Config) *Client {
 	config.Timeout = cmp.Or(config.Timeout, time.Minute)
 	c := &Client{
 		config:    config,
-		timedOut:  fmt.Errorf("no answer within %s: %w", config.Timeout, context.DeadlineExceeded),
-		output:    &lineWriter{to: cmp.Or(config.Output, io.Discard)},
+		lasting:   lasting{output: &lineWriter{to: cmp.Or(config.Output, io.Discard)}},
 		attempted: make(chan struct{}),
 		wake:      newSignal(),
-		status:    Status{State: Starting},
+		status:    Status{State: Starting, Tools: newToolList(config.Known, func(string) {}).sorted},
 		changed:   make(chan struct{}),
 	}
 	c.ctx, c.stop = context.WithCancel(context.Background())
@@ -101,14 +102,16 @@ func (c *Client) run() {
 			c.update(func() {
 				c.ended++
 				c.session, c.due = s, time.Time{}
-				c.status = Status{State: Ready, Tools: s.tools.Load().sorted}
+				c.status = Status{State: Ready, Tools: s.tools.Load().sorted, Listed: true}
 			})
 			attempted()
 			since := time.Now()
 			c.serve(s)
-			// A remote server may only have forgotten the session, so it is asked again at once.
+			// A remote server may only have forgotten the session, so it is asked again at
+			// once; but one that drops every new session is not asked in a loop.
 			if !c.local() {
 				pauses.Reset()
+				c.rest(time.Second - time.Since(since))
 				continue
 			}
 			if time.Since(since) >= steadyAfter {
@@ -121,11 +124,16 @@ func (c *Client) run() {
 		if s != nil {
 			s.close() // before a restart, so that a server never runs twice over
 		}
-		select {
-		case <-time.After(time.Until(due)):
-		case <-c.wake:
-		case <-c.ctx.Done():
-		}
+		c.rest(time.Until(due))
+	}
+}
+
+// rest waits out a pause, unless a call wants an attempt now.
+func (c *Client) rest(pause time.Duration) {
+	select {
+	case <-time.After(pause):
+	case <-c.wake:
+	case <-c.ctx.Done():
 	}
 }
 
@@ -156,7 +164,9 @@ func (c *Client) begin() bool {
 // serve watches a session until it is lost, and takes it out of use. A remote
 // one is closed only after its calls, which may yet be answered or refused.
 func (c *Client) serve(s *session) {
-	s.watch(func(tools []Tool) { c.update(func() { c.status.Tools = tools }) })
+	s.watch(func(err error) {
+		c.update(func() { c.status.Tools, c.status.ListErr = s.tools.Load().sorted, err })
+	})
 	c.update(func() {
 		c.session = nil
 		if err := context.Cause(s.ctx); !c.local() && c.config.AutoReconnect && !errors.Is(err, errSessionLost) {
@@ -202,6 +212,7 @@ func (c *Client) update(change func()) {
 	c.mu.Unlock()
 
 	same := before.State == after.State && fmt.Sprint(before.Err) == fmt.Sprint(after.Err) &&
+		before.Listed == after.Listed && fmt.Sprint(before.ListErr) == fmt.Sprint(after.ListErr) &&
 		reflect.DeepEqual(before.Tools, after.Tools)
 	if !same && c.config.OnChange != nil {
 		c.config.OnChange()
@@ -251,11 +262,9 @@ func (c *Client) acquire(ctx context.Context) (*session, error) {
 func (c *Client) hold(s *session) {
 	c.calls.Add(1)
 	s.calls.Add(1)
-	s.busy.Add(1)
 }
 
 func (c *Client) release(s *session) {
-	s.busy.Add(-1)
 	s.calls.Done()
 	c.calls.Done()
 }

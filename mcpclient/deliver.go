@@ -12,11 +12,16 @@ import (
 const (
 	// maxSends bounds the offers of one call to a server that keeps turning it away.
 	maxSends = 6
+	// maxCalls bounds the calls to one server that are under way or waiting.
+	maxCalls = 1024
 	// resendPause is multiplied by the number of resends so far.
 	resendPause = 50 * time.Millisecond
 	// noticeTimeout bounds a message that nobody waits for.
 	noticeTimeout = 2 * time.Second
 )
+
+// ErrBusy is the cause when a call is over the limit on calls in flight.
+var ErrBusy = fmt.Errorf("the server already has %d calls in flight, which is the limit; try again when some have ended", maxCalls)
 
 // An unsentError is a link's proof that the server did not act on a message.
 // Any other error proves nothing.
@@ -38,10 +43,14 @@ func proofOf(err error) (*unsentError, bool) {
 // Call runs a tool at most once. It waits for a server that is starting, and
 // returns by the end of ctx or of the configured Timeout.
 func (c *Client) Call(ctx context.Context, call Call) Reply {
-	ctx, cancel := context.WithTimeoutCause(ctx, c.config.Timeout, c.timedOut)
-	defer cancel()
+	defer c.inFlight.Add(-1)
+	if c.inFlight.Add(1) > maxCalls {
+		return Reply{Delivery: NotSent, Err: ErrBusy}
+	}
+	ctx, f := newFlight(ctx, call, c.config.Timeout)
+	defer f.land()
 	for resends := 0; ; resends++ {
-		answer, err := c.send(ctx, call)
+		answer, err := c.send(ctx, f)
 		if err == nil {
 			return replyOf(answer)
 		}
@@ -57,24 +66,37 @@ func (c *Client) Call(ctx context.Context, call Call) Reply {
 }
 
 // send offers a call to the server once.
-func (c *Client) send(ctx context.Context, call Call) (*incoming, error) {
+func (c *Client) send(ctx context.Context, f *flight) (*incoming, error) {
+	for pause := c.holdOff.left(); pause > 0; pause = c.holdOff.left() {
+		if !f.outlasts(ctx, pause) || !sleep(ctx, pause) {
+			return nil, &unsentError{cause: c.holdOff.err(), final: true}
+		}
+	}
 	s, err := c.acquire(ctx)
 	if err != nil {
 		return nil, &unsentError{cause: err, final: true}
 	}
 	defer c.release(s)
-	request, err := s.toolCall(call)
+	if err := s.vet(ctx); err != nil {
+		return nil, &unsentError{cause: err}
+	}
+	request, err := newToolCall(s.revision.Load(), s.lastID.Add(1), &f.Call)
 	if err != nil {
 		return nil, &unsentError{cause: err, final: true}
 	}
+	s.flights.add(request.id, f)
+	defer s.flights.remove(request.id)
 	answer, err := s.link.send(ctx, request)
 	if err == nil {
+		s.hear()
 		return answer, nil
 	}
-	s.doubt.raise()
-	if _, unsent := proofOf(err); !unsent && ctx.Err() != nil {
+	if _, unsent := proofOf(err); ctx.Err() == nil {
+		s.suspect()
+	} else if !unsent {
 		c.cancelRequest(s, request.id)
 	}
+	s.doubt.raise()
 	if refusal, ok := errors.AsType[*HTTPError](err); ok && refusal.answer != nil && refusal.answer.answers(request) {
 		return refusal.answer, nil
 	}
@@ -83,6 +105,9 @@ func (c *Client) send(ctx context.Context, call Call) (*incoming, error) {
 
 // cancelRequest tells the server to stop, without keeping the caller waiting.
 func (c *Client) cancelRequest(s *session, id int64) {
+	if !c.local() && s.revision.Load().stateless() {
+		return // closing the response has told it, and with no session an id names nothing
+	}
 	c.hold(s)
 	go func() {
 		defer c.release(s)
@@ -104,15 +129,19 @@ func replyOf(answer *incoming) Reply {
 		}}
 	case answer.result[0] != '{':
 		return Reply{Delivery: Unknown, Err: errUnreadable}
+	case tooDeep(answer.result):
+		return Reply{Delivery: Unknown, Err: ErrTooDeep}
 	}
 	return Reply{Delivery: Answered, Result: answer.result}
 }
 
 // sleep reports whether the pause passed before ctx ended.
 func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-time.After(pause):
-	case <-ctx.Done():
+	if pause > 0 {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
 	}
 	return ctx.Err() == nil
 }

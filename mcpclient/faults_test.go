@@ -42,13 +42,13 @@ func TestStreamResetWithProtocolError(t *testing.T) {
 	server.StartTLS()
 	defer server.Close()
 	endpoint, _ := url.Parse(server.URL)
-	s := newSession(t.Context(), nil)
-	s.link = newHTTPLink(s, &Remote{URL: endpoint, Transport: server.Client().Transport.(*http.Transport)})
+	s := newSession(t.Context(), new(lasting))
+	s.attach(newHTTPLink(s, &Remote{URL: endpoint, Transport: server.Client().Transport.(*http.Transport)}))
 	defer s.close()
 
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 	defer cancel()
-	request, _ := s.toolCall(Call{Tool: "work"})
+	request, _ := newToolCall(s.revision.Load(), 1, &Call{Tool: "work"})
 	_, err := s.link.send(ctx, request)
 	if _, unsent := proofOf(err); err == nil || unsent {
 		t.Errorf("got %v, taken as proof: %t", err, unsent)

@@ -27,23 +27,65 @@ var errSlowHandshake = fmt.Errorf("the server did not finish the MCP handshake w
 
 // connect makes one attempt at a session that is ready for calls.
 func (c *Client) connect() (*session, error) {
-	s := newSession(c.ctx, c.output)
+	if !sleep(c.ctx, c.holdOff.left()) {
+		return nil, ErrClosed
+	}
 	if c.local() {
+		return c.open(Detect)
+	}
+	protocol := c.config.Remote.Protocol
+	if protocol != Detect {
+		return c.open(protocol)
+	}
+	if c.legacy {
+		s, err := c.open(LegacySSE)
+		if !errors.Is(err, errNoStream) {
+			return s, err
+		}
+		c.legacy = false
+	}
+	s, err := c.open(Streamable)
+	if !mayBeLegacy(err) || errors.Is(err, errSessionLost) {
+		return s, err
+	}
+	s, legacyErr := c.open(LegacySSE)
+	if errors.Is(legacyErr, errNoEndpoint) {
+		return nil, err
+	}
+	c.legacy = legacyErr == nil
+	return s, legacyErr
+}
+
+// newLink starts a local server, or reaches a remote one by protocol.
+func (c *Client) newLink(s *session, protocol Protocol) (link, error) {
+	switch {
+	case c.local():
 		process, err := c.config.Launch(c.ctx)
 		if err != nil {
-			s.lose(err)
 			return nil, err
 		}
-		s.link = newStdioLink(s, process)
-	} else {
-		s.link = newHTTPLink(s, c.config.Remote)
+		return newStdioLink(s, process), nil
+	case protocol == LegacySSE:
+		return openLegacyLink(s, c.config.Remote)
 	}
+	return newHTTPLink(s, c.config.Remote), nil
+}
+
+func (c *Client) open(protocol Protocol) (*session, error) {
+	s := newSession(c.ctx, &c.lasting)
+	l, err := c.newLink(s, protocol)
+	if err != nil {
+		s.lose(err)
+		return nil, err
+	}
+	s.attach(l)
 
 	ctx, cancel := context.WithTimeoutCause(s.ctx, handshakeTimeout, errSlowHandshake)
 	defer cancel()
 	// Some stdio servers exit on server/discover, or never answer it.
-	err := s.handshake(ctx, c.local() && !c.stateless)
+	err = s.handshake(ctx, protocol == LegacySSE || c.local() && !c.stateless)
 	if err == nil {
+		s.workers.Go(s.listen)
 		err = s.listTools(ctx)
 	}
 	c.stateless = err == nil && s.revision.Load().stateless()
@@ -61,7 +103,7 @@ func (c *Client) connect() (*session, error) {
 // server/discover and then initialize.
 func (s *session) handshake(ctx context.Context, initializeFirst bool) (err error) {
 	client := mcp.NewClient(identity(), &mcp.ClientOptions{
-		Capabilities:   &mcp.ClientCapabilities{}, // so the SDK declines all but ping
+		Capabilities:   &mcp.ClientCapabilities{},
 		MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true},
 	})
 	if !initializeFirst {
@@ -110,8 +152,6 @@ func (b *bridge) Read(context.Context) (jsonrpc.Message, error) {
 	select {
 	case answer := <-b.answers:
 		return answer, nil
-	case request := <-b.session.asked:
-		return request, nil
 	case <-b.open.Done():
 		return nil, io.EOF
 	}
@@ -121,7 +161,7 @@ func (b *bridge) Write(ctx context.Context, message jsonrpc.Message) error {
 	request, ok := message.(*jsonrpc.Request)
 	switch {
 	case !ok:
-		return b.respond(message)
+		return nil // the SDK is shown no request, so it has nothing to answer
 	case request.IsCall():
 		// An error returned from here would end the SDK's connection.
 		answer := &jsonrpc.Response{ID: request.ID}
@@ -155,19 +195,4 @@ func (b *bridge) forward(ctx context.Context, request *jsonrpc.Request) ([]byte,
 		return result, err
 	}
 	return s.request(ctx, request.Method, request.Params)
-}
-
-// respond sends the SDK's answer to a request of the server's.
-func (b *bridge) respond(response jsonrpc.Message) error {
-	body, err := jsonrpc.EncodeMessage(response)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(b.open, probeTimeout)
-	defer cancel()
-	message := &outgoing{revision: b.session.revision.Load(), line: append(body, '\n')}
-	if _, err := b.session.link.send(ctx, message); err != nil {
-		b.session.doubt.raise()
-	}
-	return nil
 }

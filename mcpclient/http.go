@@ -21,8 +21,6 @@ const (
 	maxRedirects = 5
 	// drainTimeout is how long a stream may stay open after its answer.
 	drainTimeout = time.Second
-
-	eventStream = "text/event-stream"
 )
 
 // An httpLink speaks streamable HTTP. It uses no http.Client, which would
@@ -35,9 +33,10 @@ type httpLink struct {
 	abort     context.CancelFunc
 	drains    sync.WaitGroup
 
-	mu        sync.Mutex
-	endpoint  *url.URL // moved by redirects
-	sessionID string
+	mu                sync.Mutex
+	endpoint          *url.URL // moved by redirects
+	sessionID         string
+	endpointIsSession bool // a legacy server named it for this session alone
 }
 
 func newHTTPLink(s *session, remote *Remote) *httpLink {
@@ -69,6 +68,11 @@ func (l *httpLink) close() {
 }
 
 func (l *httpLink) send(ctx context.Context, message *outgoing) (*incoming, error) {
+	return l.exchange(ctx, message, message.id != 0)
+}
+
+// exchange posts a message, and reads its answer from the response if one is expected there.
+func (l *httpLink) exchange(ctx context.Context, message *outgoing, expectAnswer bool) (*incoming, error) {
 	// The request has a context of its own, so that it can be drained after ctx ends.
 	requestCtx, cancel := context.WithCancel(l.open)
 	defer context.AfterFunc(ctx, cancel)()
@@ -87,19 +91,22 @@ func (l *httpLink) send(ctx context.Context, message *outgoing) (*incoming, erro
 		}
 		return nil, explain(err)
 	}
-	defer l.drain(response.Body, cancel)
+	body := &watchedBody{ReadCloser: response.Body, ended: response.ContentLength == 0}
+	response.Body = body
+	defer l.drain(body, cancel)
 	if response.StatusCode/100 != 2 {
 		return nil, l.refusal(response, named)
 	}
-	if message.method == "initialize" {
-		l.mu.Lock()
-		l.sessionID = response.Header.Get(sessionHeader)
-		l.mu.Unlock()
-	}
-	if message.id == 0 {
+	if !expectAnswer {
 		return nil, nil
 	}
-	answer, err := l.readAnswer(response, message)
+	if id := response.Header.Get(sessionHeader); message.method == "initialize" && id != "" {
+		l.mu.Lock()
+		l.sessionID = id
+		l.mu.Unlock()
+		l.session.kept.Store(true)
+	}
+	answer, err := l.readAnswer(requestCtx, response, message)
 	if err != nil {
 		return nil, explain(err)
 	}
@@ -127,7 +134,7 @@ func (l *httpLink) post(ctx context.Context, message *outgoing) (_ *http.Respons
 		case err != nil:
 			return nil, false, fmt.Errorf("the connection broke before the server answered: %w", err)
 		case message.call != nil || redirects == maxRedirects || !l.follow(request.URL, response):
-			return response, hasSession(request), nil
+			return response, hasSession(request) || l.endpointIsSession, nil
 		}
 		response.Body.Close()
 	}
@@ -171,8 +178,25 @@ func (l *httpLink) newRequest(ctx context.Context, method string, r *revision) *
 
 func hasSession(request *http.Request) bool { return request.Header.Get(sessionHeader) != "" }
 
+// A watchedBody knows whether it has been read to its end.
+type watchedBody struct {
+	io.ReadCloser
+	ended bool
+}
+
+func (b *watchedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.ended = err != nil
+	return n, err
+}
+
 // drain reads the end of a body in the background, so that its connection can be used again.
-func (l *httpLink) drain(body io.ReadCloser, cancel context.CancelFunc) {
+func (l *httpLink) drain(body *watchedBody, cancel context.CancelFunc) {
+	if body.ended {
+		body.Close()
+		cancel()
+		return
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.open.Err() != nil {

@@ -1,7 +1,6 @@
 package mcpclient
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -11,20 +10,23 @@ import (
 	"net/http"
 )
 
-var errNoStream = errors.New("the server offers no stream of notifications")
-
-func (l *httpLink) readAnswer(response *http.Response, request *outgoing) (*incoming, error) {
+func (l *httpLink) readAnswer(ctx context.Context, response *http.Response, request *outgoing) (*incoming, error) {
 	switch kind := mediaType(response); kind {
 	case eventStream:
-		return l.readStream(response.Body, request)
+		var at cursor
+		answer, err := l.readStream(response.Body, request, &at)
+		if errors.Is(err, errCut) && at.lastID != "" && !request.revision.stateless() {
+			return l.resume(ctx, request, &at)
+		}
+		return answer, err
 	case "application/json":
-		return readJSON(response, request)
+		return l.readJSON(response, request)
 	default:
 		return nil, fmt.Errorf("%w: its content type is %q; check that the URL is an MCP endpoint", errUnreadable, kind)
 	}
 }
 
-func readJSON(response *http.Response, request *outgoing) (*incoming, error) {
+func (l *httpLink) readJSON(response *http.Response, request *outgoing) (*incoming, error) {
 	if response.ContentLength > maxMessage {
 		return nil, ErrTooLarge
 	}
@@ -35,60 +37,51 @@ func readJSON(response *http.Response, request *outgoing) (*incoming, error) {
 	if body.Len() > maxMessage {
 		return nil, ErrTooLarge
 	}
-	answer, err := parseIncoming(bytes.TrimPrefix(body.Bytes(), byteOrderMark))
-	switch {
-	case err != nil:
-		return nil, err
-	case answer.answers(request):
-		return answer, nil
-	case answer.err != nil:
-		return nil, fmt.Errorf("the server reported an error for no request in particular: %w", answer.err)
+	data := bytes.TrimPrefix(body.Bytes(), byteOrderMark)
+	if answer, err := l.dispatch(data, request); answer != nil || err != nil {
+		return answer, err
+	}
+	if stray, err := parseIncoming(data); err == nil && stray.err != nil {
+		return nil, fmt.Errorf("the server reported an error for no request in particular: %w", stray.err)
 	}
 	return nil, errUnreadable
 }
 
-// readStream handles events until the answer to request, or the stream's end.
-func (l *httpLink) readStream(body io.Reader, request *outgoing) (*incoming, error) {
-	events := bufio.NewReaderSize(body, 16<<10)
-	for {
-		data, err := readEvent(events)
-		if errors.Is(err, ErrTooLarge) {
-			return nil, err
-		} else if err != nil {
-			return nil, fmt.Errorf("the stream ended before the server answered: %w", err)
-		}
-		switch message, err := parseIncoming(data); {
-		case err != nil:
-			if request.id != 0 && answerID(data, lastEdge(data)) == request.id {
-				return nil, err
-			}
-		case message.method != "":
+// dispatch passes on what the server says unasked, and returns the answer to request if data holds it.
+func (l *httpLink) dispatch(data []byte, request *outgoing) (answer *incoming, err error) {
+	err = eachMessage(data, func(message *incoming) {
+		if message.method != "" {
 			l.session.receive(message)
-		case message.answers(request):
-			return message, nil
+		} else if message.answers(request) {
+			answer = message
 		}
-	}
+	})
+	return answer, err
 }
 
-// listen reads the optional GET stream of revisions before 2026-07-28, until it ends.
-func (l *httpLink) listen(ctx context.Context) error {
-	request := l.newRequest(ctx, http.MethodGet, l.session.revision.Load())
-	request.Header.Set("Accept", eventStream)
-	response, err := l.transport.RoundTrip(request)
-	if err != nil {
-		return err
+var errCut = errors.New("the stream ended before the server answered")
+
+// readStream handles events until the answer to request, or the stream's end.
+func (l *httpLink) readStream(body io.Reader, request *outgoing, at *cursor) (*incoming, error) {
+	events := newEventReader(body, at)
+	defer events.release()
+	for {
+		e, err := events.next(maxMessage)
+		switch {
+		case errors.Is(err, ErrTooLarge):
+			return nil, err
+		case err != nil:
+			return nil, fmt.Errorf("%w: %w", errCut, err)
+		case e.name == "endpoint" && request.call == nil:
+			return nil, errLegacy
+		case e.name != "":
+			continue
+		}
+		answer, err := l.dispatch(e.data, request)
+		if answer != nil || err != nil && request.id != 0 && answerID(e.data, lastEdge(e.data)) == request.id {
+			return answer, err
+		}
 	}
-	defer response.Body.Close()
-	switch status := response.StatusCode; {
-	case status == http.StatusOK && mediaType(response) == eventStream:
-	case status >= http.StatusInternalServerError, status == http.StatusConflict, status == http.StatusTooManyRequests:
-		return &HTTPError{Status: status}
-	default:
-		return errNoStream
-	}
-	l.session.stale.raise() // a change may have been announced while no stream was open
-	_, err = l.readStream(response.Body, &outgoing{})
-	return err
 }
 
 func mediaType(response *http.Response) string {

@@ -23,6 +23,9 @@ func readLine(r *bufio.Reader, limit int) ([]byte, error) {
 			err = ErrTooLarge
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {
+			if parts == nil {
+				return bytes.Clone(part), err
+			}
 			return bytes.Join(append(parts, part), nil), err
 		}
 		parts = append(parts, bytes.Clone(part))
@@ -43,36 +46,6 @@ func skipLine(r *bufio.Reader, start []byte) (tail []byte, err error) {
 }
 
 func lastEdge(b []byte) []byte { return b[max(0, len(b)-edgeSize):] }
-
-var byteOrderMark = []byte("\uFEFF")
-
-// readEvent returns the data of the next message in a stream of server-sent events.
-func readEvent(r *bufio.Reader) ([]byte, error) {
-	var data [][]byte
-	size, isMessage := 0, true
-	for {
-		line, err := readLine(r, maxMessage-size)
-		if err != nil {
-			return nil, err
-		}
-		line = bytes.TrimRight(bytes.TrimPrefix(line, byteOrderMark), "\r\n")
-		field, value, _ := bytes.Cut(line, []byte(":"))
-		value = bytes.TrimPrefix(value, []byte(" "))
-		switch {
-		case string(field) == "data" && len(value) > 0:
-			data, size = append(data, value), size+len(line)
-		case string(field) == "event":
-			isMessage = len(value) == 0 || string(value) == "message"
-		case len(line) > 0: // a comment, or a field of no use here
-		case isMessage && len(data) == 1:
-			return data[0], nil
-		case isMessage && len(data) > 1:
-			return bytes.Join(data, []byte("\n")), nil
-		default:
-			data, size, isMessage = nil, 0, true
-		}
-	}
-}
 
 // A lineWriter passes whole lines to Config.Output, one at a time.
 type lineWriter struct {

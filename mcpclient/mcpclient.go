@@ -8,8 +8,8 @@
 // A [Reply] says what is known: the server answered, it certainly did not run
 // the call, or it may have. deliver.go holds the one decision to send again.
 //
-// The MCP SDK does the handshake and the rest of the protocol over a transport
-// of ours. A tool call bypasses it, as raw JSON in both directions.
+// The MCP SDK does the handshake, over a transport of ours: stdio, streamable
+// HTTP or legacy SSE. A tool call bypasses it, as raw JSON both ways.
 //
 // Errors and output may quote the server, and nothing here masks them.
 package mcpclient
@@ -102,7 +102,7 @@ type Call struct {
 	Tool      string
 	Arguments json.RawMessage
 	// OnProgress may be nil. It is called one report at a time, and never after
-	// the call has returned. While it is slow, all but the latest report are dropped.
+	// the call has returned. While it is slow, reports past 256 are dropped.
 	OnProgress func(Progress)
 }
 

@@ -1,12 +1,8 @@
 package mcpclient
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
 	"io"
-	"slices"
-	"strings"
 	"sync"
 	"testing"
 )
@@ -19,24 +15,6 @@ func TestResultIsNotCopied(t *testing.T) {
 	}
 	if &message.result[0] != &data[len(`{"result":`)] {
 		t.Error("the result does not point into the message")
-	}
-}
-
-func TestReadEvent(t *testing.T) {
-	stream := bufio.NewReader(strings.NewReader("\uFEFFdata:a\r\n\r\n: comment\n\nid: 1\ndata:\n\n" +
-		"event: other\ndata: skipped\n\nevent: message\ndata: b\ndata: c\n\ndata: cut short"))
-	var got []string
-	for {
-		data, err := readEvent(stream)
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			t.Fatal(err)
-		}
-		got = append(got, string(data))
-	}
-	if !slices.Equal(got, []string{"a", "b\nc"}) {
-		t.Errorf("got %q", got)
 	}
 }
 

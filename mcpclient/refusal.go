@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"time"
 )
 
 // maxRefusal bounds what is read of an error's body.
@@ -19,9 +20,19 @@ var errSessionLost = errors.New("the server no longer knows the session")
 // since error pages often quote the URL.
 type HTTPError struct {
 	Status int
+	// RetryAfter is how long a 429 or a 503 asked to be left alone, up to ten minutes.
+	RetryAfter time.Duration
 
 	rpc    error
 	answer *incoming // set where the status is the protocol's way to carry an error
+}
+
+func newHTTPError(response *http.Response) *HTTPError {
+	e := &HTTPError{Status: response.StatusCode}
+	if e.Status == http.StatusTooManyRequests || e.Status == http.StatusServiceUnavailable {
+		e.RetryAfter = parseRetryAfter(response.Header.Get("Retry-After"))
+	}
+	return e
 }
 
 func (e *HTTPError) Error() string {
@@ -43,7 +54,8 @@ var insufficientScope = regexp.MustCompile(`(?i)(?:^|[\s,])error\s*=\s*"?insuffi
 // server did not act: a 404 to a request that named a session, a 401 challenge,
 // and a 403 for insufficient scope.
 func (l *httpLink) refusal(response *http.Response, hadSession bool) error {
-	refusal := &HTTPError{Status: response.StatusCode}
+	refusal := newHTTPError(response)
+	l.session.holdOff.heed(refusal)
 	challenge := strings.Join(response.Header.Values("WWW-Authenticate"), ",")
 	challenged := refusal.Status == http.StatusUnauthorized && challenge != ""
 	switch {

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 )
@@ -22,12 +21,19 @@ type link interface {
 	close()
 }
 
+// lasting is what the sessions of one Client share.
+type lasting struct {
+	output    *lineWriter
+	holdOff   holdOff
+	forgetful atomic.Bool // the server has lost a session and not said so with a 404
+}
+
 // A session is one handshake with a server, and all that follows from it.
 type session struct {
-	link   link
-	output *lineWriter
-	sdk    *mcp.ClientSession
-	asked  chan *jsonrpc.Request // the server's requests, for the SDK to answer
+	*lasting
+	link    link
+	sdk     *mcp.ClientSession
+	workers sync.WaitGroup
 
 	ctx   context.Context // ends, with the cause, when the session is lost; calls outlive it
 	lose  context.CancelCauseFunc
@@ -37,10 +43,15 @@ type session struct {
 	tools    atomic.Pointer[toolList]
 	lastID   atomic.Int64
 
-	calls sync.WaitGroup
-	busy  atomic.Int64 // the count of calls
-	stale signal       // the tools may have changed
-	doubt signal       // the server may be gone
+	calls   sync.WaitGroup
+	flights flights
+	owed    owed
+	stale   signal // the tools may have changed
+
+	doubt   signal                        // the server may be gone
+	kept    atomic.Bool                   // a remote server keeps state for the session, and may lose it
+	heard   atomic.Int64                  // when the server last answered or reported progress, in Unix nanoseconds
+	verdict atomic.Pointer[chan struct{}] // set while the session is suspect; closed after the next probe
 }
 
 // A revision is what each message must say about the protocol in use.
@@ -51,30 +62,48 @@ type revision struct {
 
 func (r *revision) stateless() bool { return r.meta != "" }
 
-// maxAsked bounds the server's requests that wait for the SDK.
-const maxAsked = 256
-
-func newSession(ctx context.Context, output *lineWriter) *session {
-	s := &session{output: output, asked: make(chan *jsonrpc.Request, maxAsked), stale: newSignal(), doubt: newSignal()}
+func newSession(ctx context.Context, shared *lasting) *session {
+	s := &session{lasting: shared, stale: newSignal(), doubt: newSignal()}
+	s.flights.byID, s.owed.more = map[int64]*flight{}, newSignal()
 	s.ctx, s.lose = context.WithCancelCause(ctx)
 	s.revision.Store(&revision{})
+	return s
+}
+
+// attach gives the session its link. From then on it must be closed.
+func (s *session) attach(l link) {
+	s.link = l
+	open, stop := context.WithCancel(context.Background())
+	for range answerers {
+		s.workers.Go(func() { s.sendAnswers(open) })
+	}
 	s.close = sync.OnceFunc(func() {
 		s.lose(ErrClosed)
-		s.link.close()
+		stop()
+		l.close()
 		if s.sdk != nil {
 			_ = s.sdk.Close()
 		}
+		s.workers.Wait()
 	})
-	return s
+}
+
+func (s *session) local() bool {
+	_, local := s.link.(*stdioLink)
+	return local
 }
 
 // request asks the server for something other than a tool call. params is a
 // compact JSON object.
 func (s *session) request(ctx context.Context, method string, params []byte) (json.RawMessage, error) {
+	if s.holdOff.left() > 0 {
+		return nil, s.holdOff.err()
+	}
 	answer, err := s.link.send(ctx, newOutgoing(s.revision.Load(), s.lastID.Add(1), method, params))
 	if err != nil {
 		return nil, err
 	}
+	s.hear()
 	if answer.err != nil {
 		return nil, answer.err
 	}
@@ -86,22 +115,15 @@ func (s *session) notify(ctx context.Context, method string, params []byte) erro
 	return err
 }
 
-func (s *session) toolCall(call Call) (*outgoing, error) {
-	params, err := callParams(call)
-	if err != nil {
-		return nil, err
-	}
-	request := newOutgoing(s.revision.Load(), s.lastID.Add(1), methodCall, params)
-	request.call = &call
-	return request, nil
-}
-
 // receive handles a request or a notification from the server. It never waits
 // for the server, since a link calls it from its reader.
 func (s *session) receive(message *incoming) {
 	switch {
 	case message.id != nil:
-		s.passToSDK(message)
+		s.answer(message)
+	case message.method == "notifications/progress":
+		s.hear()
+		s.flights.advance(message.params)
 	case message.method == "notifications/tools/list_changed",
 		message.method == "notifications/subscriptions/acknowledged":
 		s.stale.raise()
@@ -109,16 +131,4 @@ func (s *session) receive(message *incoming) {
 		entry := gjson.ParseBytes(message.params)
 		s.output.line(fmt.Appendf(nil, "%s: %s", entry.Get("level"), entry.Get("data")))
 	}
-}
-
-func (s *session) passToSDK(message *incoming) {
-	decoded, _ := jsonrpc.DecodeMessage(message.data)
-	if request, ok := decoded.(*jsonrpc.Request); ok {
-		select {
-		case s.asked <- request:
-			return
-		default:
-		}
-	}
-	s.output.note("ignored a request from the server: it is malformed, or one of too many")
 }

@@ -18,18 +18,16 @@ const exitGrace = 2 * time.Second
 type stdioLink struct {
 	session *session
 	process Process
-	pending pending
+	pending *pending
 	stdin   chan struct{} // a lock that a deadline can give up on
 	workers sync.WaitGroup
 
 	usable context.Context // ends at the first sign that the process is going
 	giveUp context.CancelFunc
-	gone   chan struct{} // closed once no answer can come, and cause is set
-	cause  error
 }
 
 func newStdioLink(s *session, process Process) *stdioLink {
-	l := &stdioLink{session: s, process: process, stdin: make(chan struct{}, 1), gone: make(chan struct{})}
+	l := &stdioLink{session: s, process: process, stdin: make(chan struct{}, 1), pending: newPending()}
 	l.usable, l.giveUp = context.WithCancel(s.ctx)
 	l.workers.Go(l.supervise)
 	return l
@@ -59,16 +57,14 @@ func (l *stdioLink) supervise() {
 	ends.Wait()
 	overdue.Stop()
 
-	switch {
-	case l.session.ctx.Err() != nil:
-		l.cause = errors.New("the server was stopped before it answered")
-	case exitErr != nil:
-		l.cause = fmt.Errorf("the server stopped: %w", exitErr)
-	default:
-		l.cause = errors.New("the server exited")
+	cause := errors.New("the server exited")
+	if l.session.ctx.Err() != nil {
+		cause = errors.New("the server was stopped before it answered")
+	} else if exitErr != nil {
+		cause = fmt.Errorf("the server stopped: %w", exitErr)
 	}
-	l.session.lose(l.cause)
-	close(l.gone)
+	l.session.lose(cause)
+	l.pending.end(cause)
 }
 
 func (l *stdioLink) close() {
@@ -77,34 +73,15 @@ func (l *stdioLink) close() {
 }
 
 func (l *stdioLink) send(ctx context.Context, message *outgoing) (*incoming, error) {
-	if message.id == 0 {
-		return nil, l.write(ctx, message.line)
-	}
-	settled := l.pending.expect(message.id)
-	defer l.pending.forget(message.id)
-	if err := l.write(ctx, message.line); err != nil {
-		return nil, err
-	}
-	select {
-	case o := <-settled:
-		return o.answer, o.err
-	case <-ctx.Done():
-	case <-l.gone:
-	}
-	select {
-	case o := <-settled: // the answer came first, or just as soon
-		return o.answer, o.err
-	default:
-		return nil, l.awaitCause(ctx)
-	}
+	return l.pending.exchange(ctx, message, func() error { return l.write(ctx, message.line) })
 }
 
 // write sends a line. Only zero bytes written is proof that it was not received.
 func (l *stdioLink) write(ctx context.Context, line []byte) error {
 	select {
 	case l.stdin <- struct{}{}:
-	case <-l.gone:
-		return &unsentError{cause: l.cause}
+	case <-l.pending.gone:
+		return &unsentError{cause: l.pending.cause}
 	case <-ctx.Done():
 		return &unsentError{cause: context.Cause(ctx)}
 	}
@@ -150,8 +127,8 @@ func (l *stdioLink) writeUntil(ctx context.Context, data []byte) int {
 // awaitCause explains a failure, once either ctx or the process is ending.
 func (l *stdioLink) awaitCause(ctx context.Context) error {
 	select {
-	case <-l.gone:
-		return l.cause
+	case <-l.pending.gone:
+		return l.pending.cause
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
@@ -164,9 +141,7 @@ func (l *stdioLink) read() {
 		if errors.Is(err, ErrTooLarge) {
 			var tail []byte
 			tail, err = skipLine(stdout, line)
-			if !l.pending.settle(answerID(line, tail), outcome{err: ErrTooLarge}) {
-				l.session.output.note(fmt.Sprintf("dropped a line of output over %d MiB", maxMessage>>20))
-			}
+			l.pending.tooLarge(l.session, line, tail)
 		} else {
 			l.handle(bytes.TrimRight(line, "\r\n"))
 		}
@@ -184,20 +159,7 @@ func (l *stdioLink) handle(line []byte) {
 	if !bytes.HasPrefix(data, []byte("{")) {
 		data = data[len(decoration.Find(data)):]
 	}
-	if len(data) == 0 {
-		return
-	}
-	message, err := parseIncoming(data)
-	switch {
-	case err != nil:
-		if !l.pending.settle(answerID(data, lastEdge(data)), outcome{err: err}) {
-			l.session.output.line(line)
-		}
-	case message.method != "":
-		l.session.receive(message)
-	case message.id == nil:
-		l.session.output.line(line) // a complaint about no request in particular
-	default:
-		l.pending.settle(message.number(), outcome{answer: message})
+	if len(data) > 0 && !l.pending.dispatch(l.session, data) {
+		l.session.output.line(line)
 	}
 }

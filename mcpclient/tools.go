@@ -38,12 +38,17 @@ func (s *session) listTools(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("listing tools: %w", err)
 	}
+	s.tools.Store(newToolList(definitions, s.output.note))
+	return nil
+}
+
+func newToolList(definitions []json.RawMessage, note func(string)) *toolList {
 	list := &toolList{mirrored: map[string][]mirroredArgument{}}
 	for _, definition := range definitions {
 		tool := gjson.ParseBytes(definition)
 		name := tool.Get("name").Str
 		if _, repeated := list.mirrored[name]; repeated || name == "" {
-			s.output.note(fmt.Sprintf("left out a tool whose name, %q, is missing or repeated", name))
+			note(fmt.Sprintf("left out a tool whose name, %q, is missing or repeated", name))
 			continue
 		}
 		list.mirrored[name] = mirroredArguments(tool.Get("inputSchema"), nil)
@@ -54,8 +59,7 @@ func (s *session) listTools(ctx context.Context) error {
 		})
 	}
 	slices.SortFunc(list.sorted, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
-	s.tools.Store(list)
-	return nil
+	return list
 }
 
 func (s *session) readPages(ctx context.Context) (definitions []json.RawMessage, err error) {

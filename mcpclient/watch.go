@@ -3,31 +3,23 @@ package mcpclient
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net/http"
 	"sync"
 	"time"
-
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
 const (
-	probeInterval = 15 * time.Second
-	probeTimeout  = 10 * time.Second
-	// localProbeTimeout is long because a local server that fails is killed, and
-	// a single-threaded one may still be working on a call that was given up.
-	localProbeTimeout = time.Minute
-	// relistPause turns a burst of changes into one list.
-	relistPause = 50 * time.Millisecond
+	// relistPause is the quiet that ends a burst of changes, which makes one list.
+	relistPause = 100 * time.Millisecond
+	// maxRelistDelay is how long a burst with no end may put the list off.
+	maxRelistDelay = 2 * time.Second
 )
 
 // watch keeps the list of tools fresh and checks that the server is there,
-// until the session is lost.
-func (s *session) watch(listed func([]Tool)) {
-	var workers sync.WaitGroup
-	defer workers.Wait()
-	workers.Go(s.listen)
-	workers.Go(s.checkHealth)
+// until the session is lost. It calls listed after each attempt at a list.
+func (s *session) watch(listed func(error)) {
+	var health sync.WaitGroup
+	defer health.Wait()
+	health.Go(s.checkHealth)
 
 	var retry <-chan time.Time
 	for {
@@ -36,20 +28,28 @@ func (s *session) watch(listed func([]Tool)) {
 		case <-retry:
 		case <-s.ctx.Done():
 		}
-		if !sleep(s.ctx, relistPause) {
+		s.awaitQuiet()
+		if !sleep(s.ctx, s.holdOff.left()) {
 			return
 		}
 		s.stale.clear()
 		ctx, cancel := context.WithTimeoutCause(s.ctx, handshakeTimeout, errSilent)
 		err := s.listTools(ctx)
 		cancel()
-		retry = nil
-		if err == nil {
-			listed(s.tools.Load().sorted)
-		} else if s.ctx.Err() == nil {
+		if s.ctx.Err() != nil {
+			return
+		}
+		listed(err)
+		if retry = nil; err != nil {
 			s.output.note("keeping the last list of tools: " + err.Error())
 			retry = time.After(probeInterval)
 		}
+	}
+}
+
+func (s *session) awaitQuiet() {
+	for began := time.Now(); sleep(s.ctx, relistPause) && len(s.stale) > 0 && time.Since(began) < maxRelistDelay; {
+		s.stale.clear()
 	}
 }
 
@@ -57,6 +57,7 @@ func (s *session) watch(listed func([]Tool)) {
 // it needs one. Calls do not depend on it.
 func (s *session) listen() {
 	var open func(context.Context) error
+	at := new(cursor)
 	if s.revision.Load().stateless() {
 		if tools := s.toolCapabilities(); tools == nil || !tools.ListChanged {
 			return
@@ -66,72 +67,26 @@ func (s *session) listen() {
 			return err
 		}
 	} else if remote, ok := s.link.(*httpLink); ok {
-		open = remote.listen
+		open = func(ctx context.Context) error { return remote.listen(ctx, at) }
 	} else {
 		return
 	}
 
 	pauses := reconnectPauses(false)
-	for {
+	for sleep(s.ctx, s.holdOff.left()) {
 		since := time.Now()
-		if errors.Is(open(s.ctx), errNoStream) {
+		err := open(s.ctx)
+		if errors.Is(err, errNoStream) {
 			return
 		}
 		if time.Since(since) >= steadyAfter {
 			pauses.Reset()
 		}
-		// The pause keeps a server that drops every new session from being asked in a loop.
-		if !sleep(s.ctx, time.Second-time.Since(since)) {
-			return
+		pause := at.retry
+		if pause == 0 || !errors.Is(err, errCut) {
+			pause = max(pause, pauses.NextBackOff(), retryAfter(err))
+			s.doubt.raise()
 		}
-		s.doubt.raise()
-		if !sleep(s.ctx, pauses.NextBackOff()) {
-			return
-		}
+		sleep(s.ctx, max(pause, resumePause))
 	}
-}
-
-var errSilent = fmt.Errorf("the server has stopped answering: %w", context.DeadlineExceeded)
-
-// checkHealth gives the session up when two probes in a row fail.
-func (s *session) checkHealth() {
-	timeout := probeTimeout
-	_, local := s.link.(*stdioLink)
-	if local {
-		timeout = localProbeTimeout
-	}
-	for {
-		select {
-		case <-s.doubt:
-		case <-time.After(probeInterval):
-		case <-s.ctx.Done():
-			return
-		}
-		err := s.probe(timeout)
-		if err != nil {
-			err = s.probe(timeout)
-		}
-		if working := local && s.busy.Load() > 0; err != nil && !working {
-			s.lose(err)
-		}
-	}
-}
-
-// probe makes one round trip. Even an error from the server shows that it is there.
-func (s *session) probe(timeout time.Duration) error {
-	ctx, cancel := context.WithTimeoutCause(s.ctx, timeout, errSilent)
-	defer cancel()
-	method := "ping"
-	if s.revision.Load().stateless() {
-		method = "server/discover"
-	}
-	_, err := s.request(ctx, method, nil)
-	refusal, refused := errors.AsType[*HTTPError](err)
-	if refused && refusal.Status == http.StatusTooManyRequests {
-		return nil
-	}
-	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && (!refused || answer.Code == jsonrpc.CodeMethodNotFound) {
-		return nil
-	}
-	return err
 }
