@@ -80,6 +80,9 @@ func (c *Client) send(ctx context.Context, f *flight) (*incoming, error) {
 	if err := s.vet(ctx); err != nil {
 		return nil, &unsentError{cause: err}
 	}
+	if flaw := s.tools.Load().flaws[f.Tool]; flaw != "" {
+		return nil, &unsentError{cause: errors.New("the tool cannot be called: " + flaw), final: true}
+	}
 	request, err := newToolCall(s.revision.Load(), s.lastID.Add(1), &f.Call)
 	if err != nil {
 		return nil, &unsentError{cause: err, final: true}

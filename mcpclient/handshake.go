@@ -85,7 +85,7 @@ func (c *Client) open(protocol Protocol) (*session, error) {
 	// Some stdio servers exit on server/discover, or never answer it.
 	err = s.handshake(ctx, protocol == LegacySSE || c.local() && !c.stateless)
 	if err == nil {
-		s.workers.Go(s.listen)
+		s.startListening()
 		err = s.listTools(ctx)
 	}
 	c.stateless = err == nil && s.revision.Load().stateless()

@@ -2,6 +2,7 @@ package mcpclient
 
 import (
 	"encoding/base64"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -21,6 +22,7 @@ const (
 type mirroredArgument struct {
 	path   []string // escaped for gjson
 	header string
+	flaw   string // why the annotation is invalid
 }
 
 // maxMirrorDepth bounds the search, each level of which reads the levels below again.
@@ -32,12 +34,47 @@ func mirroredArguments(schema gjson.Result, path []string) (found []mirroredArgu
 	}
 	for name, property := range schema.Get("properties").ForEach {
 		path := append(slices.Clip(path), gjson.Escape(name.Str))
-		if header := property.Get("x-mcp-header").Str; httpguts.ValidHeaderFieldName(header) {
-			found = append(found, mirroredArgument{path: path, header: "Mcp-Param-" + header})
+		if header := property.Get("x-mcp-header"); header.Exists() {
+			argument := mirroredArgument{path: path, header: "Mcp-Param-" + header.Str}
+			if !httpguts.ValidHeaderFieldName(header.Str) {
+				argument.flaw = "is not a header's name"
+			} else if !fitsHeader(property.Get("type")) {
+				argument.flaw = "is on something other than a string, an integer or a boolean"
+			}
+			found = append(found, argument)
 		}
 		found = append(found, mirroredArguments(property, path)...)
 	}
 	return found
+}
+
+// fitsHeader takes a schema's type, which may be a list that adds null.
+func fitsHeader(kinds gjson.Result) (fits bool) {
+	for _, kind := range kinds.Array() {
+		switch kind.Str {
+		case "string", "integer", "boolean":
+			fits = true
+		case "null":
+		default:
+			return false
+		}
+	}
+	return fits
+}
+
+// mirrorFlaw returns why a tool with these arguments must not be called, or "".
+func mirrorFlaw(arguments []mirroredArgument) string {
+	seen := map[string]bool{}
+	for _, argument := range arguments {
+		header := strings.ToLower(argument.header)
+		if seen[header] {
+			argument.flaw = "is used twice"
+		}
+		if seen[header] = true; argument.flaw != "" {
+			return fmt.Sprintf("the x-mcp-header of its argument %q %s", strings.Join(argument.path, "."), argument.flaw)
+		}
+	}
+	return ""
 }
 
 // setRoutingHeaders repeats parts of a message in headers, as 2026-07-28 requires.

@@ -95,6 +95,8 @@ type Tool struct {
 	Name       string
 	Definition json.RawMessage // the whole MCP tool object, as the server wrote it
 	ReadOnly   bool            // the server's own claim
+	// Flaw, if set, is why the protocol forbids using the tool. A call to it is not sent.
+	Flaw string
 }
 
 // A Call names a tool as its server does. Empty Arguments stand for {}.

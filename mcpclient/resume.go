@@ -45,20 +45,23 @@ func (l *httpLink) resume(ctx context.Context, request *outgoing, at *cursor) (*
 	return nil, context.Cause(ctx)
 }
 
-// listen reads the optional stream of revisions before 2026-07-28, until it ends.
-func (l *httpLink) listen(ctx context.Context, at *cursor) error {
+// listen reads the optional stream of revisions before 2026-07-28, until it
+// ends. It raises tried once the stream is open or refused.
+func (l *httpLink) listen(ctx context.Context, at *cursor, tried signal) error {
 	response, err := l.get(ctx, at.lastID)
 	if errors.Is(err, errNoStream) && at.lastID != "" {
 		at.lastID = ""
 		response, err = l.get(ctx, "")
 	}
 	if err != nil {
+		tried.raise()
 		return err
 	}
 	defer response.Body.Close()
 	if at.lastID == "" {
 		l.session.stale.raise() // a change may have been announced while no stream was open
 	}
+	tried.raise()
 	if _, err = l.readStream(response.Body, &outgoing{}, at); errors.Is(err, ErrTooLarge) {
 		at.lastID = "" // or the same event would come again
 	}

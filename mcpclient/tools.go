@@ -25,6 +25,7 @@ var errLongList = fmt.Errorf("the server's list of tools is over the limit of %d
 type toolList struct {
 	sorted   []Tool
 	mirrored map[string][]mirroredArgument // by tool name
+	flaws    map[string]string             // likewise
 }
 
 // listTools replaces the session's list. It reads the pages raw, because the
@@ -38,20 +39,24 @@ func (s *session) listTools(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("listing tools: %w", err)
 	}
-	s.tools.Store(newToolList(definitions, s.output.note))
+	list := newToolList(definitions, s.output.note)
+	if !s.local() && s.revision.Load().stateless() {
+		list.mirrorArguments()
+	}
+	s.tools.Store(list)
 	return nil
 }
 
 func newToolList(definitions []json.RawMessage, note func(string)) *toolList {
-	list := &toolList{mirrored: map[string][]mirroredArgument{}}
+	list, named := new(toolList), map[string]bool{}
 	for _, definition := range definitions {
 		tool := gjson.ParseBytes(definition)
 		name := tool.Get("name").Str
-		if _, repeated := list.mirrored[name]; repeated || name == "" {
+		if named[name] || name == "" {
 			note(fmt.Sprintf("left out a tool whose name, %q, is missing or repeated", name))
 			continue
 		}
-		list.mirrored[name] = mirroredArguments(tool.Get("inputSchema"), nil)
+		named[name] = true
 		list.sorted = append(list.sorted, Tool{
 			Name:       name,
 			Definition: definition,
@@ -60,6 +65,16 @@ func newToolList(definitions []json.RawMessage, note func(string)) *toolList {
 	}
 	slices.SortFunc(list.sorted, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
 	return list
+}
+
+// mirrorArguments completes a list for 2026-07-28 over HTTP.
+func (l *toolList) mirrorArguments() {
+	l.mirrored, l.flaws = map[string][]mirroredArgument{}, map[string]string{}
+	for i, tool := range l.sorted {
+		arguments := mirroredArguments(gjson.GetBytes(tool.Definition, "inputSchema"), nil)
+		l.sorted[i].Flaw = mirrorFlaw(arguments)
+		l.mirrored[tool.Name], l.flaws[tool.Name] = arguments, l.sorted[i].Flaw
+	}
 }
 
 func (s *session) readPages(ctx context.Context) (definitions []json.RawMessage, err error) {

@@ -12,6 +12,8 @@ const (
 	relistPause = 100 * time.Millisecond
 	// maxRelistDelay is how long a burst with no end may put the list off.
 	maxRelistDelay = 2 * time.Second
+	// listenPatience is how long a new session waits for its optional stream to open.
+	listenPatience = 500 * time.Millisecond
 )
 
 // watch keeps the list of tools fresh and checks that the server is there,
@@ -53,29 +55,35 @@ func (s *session) awaitQuiet() {
 	}
 }
 
-// listen keeps open the stream on which the server announces changes, where
-// it needs one. Calls do not depend on it.
-func (s *session) listen() {
-	var open func(context.Context) error
+// startListening opens the stream on which the server speaks unasked, where it
+// needs one. A server may drop what it says before then, so the first list and
+// the first call wait a moment for it. They do not depend on it.
+func (s *session) startListening() {
 	at := new(cursor)
-	if s.revision.Load().stateless() {
-		if tools := s.toolCapabilities(); tools == nil || !tools.ListChanged {
-			return
+	if remote, ok := s.link.(*httpLink); ok && !s.revision.Load().stateless() {
+		tried := newSignal()
+		s.workers.Go(func() { s.listen(at, func() error { return remote.listen(s.ctx, at, tried) }) })
+		select {
+		case <-tried:
+			s.stale.clear()
+		case <-time.After(listenPatience):
 		}
-		open = func(ctx context.Context) error {
-			_, err := s.request(ctx, "subscriptions/listen", []byte(`{"notifications":{"toolsListChanged":true}}`))
-			return err
-		}
-	} else if remote, ok := s.link.(*httpLink); ok {
-		open = func(ctx context.Context) error { return remote.listen(ctx, at) }
-	} else {
-		return
+	} else if tools := s.toolCapabilities(); s.revision.Load().stateless() && tools != nil && tools.ListChanged {
+		s.workers.Go(func() {
+			s.listen(at, func() error {
+				_, err := s.request(s.ctx, "subscriptions/listen", []byte(`{"notifications":{"toolsListChanged":true}}`))
+				return err
+			})
+		})
 	}
+}
 
+// listen opens a stream again each time that it ends.
+func (s *session) listen(at *cursor, open func() error) {
 	pauses := reconnectPauses(false)
-	for sleep(s.ctx, s.holdOff.left()) {
+	for s.ctx.Err() == nil {
 		since := time.Now()
-		err := open(s.ctx)
+		err := open()
 		if errors.Is(err, errNoStream) {
 			return
 		}
