@@ -39,7 +39,7 @@ func (c *Client) connect() (*session, error) {
 	}
 	if c.legacy {
 		s, err := c.open(LegacySSE)
-		if !errors.Is(err, errNoStream) {
+		if !errors.Is(err, errNoEndpoint) {
 			return s, err
 		}
 		c.legacy = false
