@@ -55,7 +55,7 @@ func Start(config Config) *Client {
 		lasting:   lasting{output: &lineWriter{to: cmp.Or(config.Output, io.Discard)}},
 		attempted: make(chan struct{}),
 		wake:      newSignal(),
-		status:    Status{State: Starting, Tools: newToolList(config.Known, func(string) {}).sorted},
+		status:    Status{State: Starting, Tools: newToolList(config.Known).sorted},
 		changed:   make(chan struct{}),
 	}
 	c.ctx, c.stop = context.WithCancel(context.Background())

@@ -43,7 +43,7 @@ func (s *session) vet(ctx context.Context) error {
 	}
 	verdict := s.verdict.Load()
 	if verdict == nil {
-		return nil
+		return context.Cause(s.ctx)
 	}
 	s.doubt.raise()
 	select {

@@ -90,7 +90,8 @@ type Status struct {
 	ListErr error
 }
 
-// A Tool is one entry of a server's list.
+// A Tool is one entry of a server's list, however odd: its Name may be empty or
+// repeated. Entries of one name keep the server's order.
 type Tool struct {
 	Name       string
 	Definition json.RawMessage // the whole MCP tool object, as the server wrote it

@@ -234,10 +234,10 @@ func TestListsArePagedRawAndRefreshedOnce(t *testing.T) {
 		}.config()
 		config.OnChange = func() { changes.Add(1) }
 		c := start(t, config)
-		if names := toolNames(c); !slices.Equal(names, []string{"first", "odd"}) {
+		if names := toolNames(c); !slices.Equal(names, []string{"", "", "first", "odd", "odd"}) {
 			t.Fatalf("tools: %v", names)
 		}
-		if tool := c.Status().Tools[1]; string(tool.Definition) != odd || !tool.ReadOnly {
+		if tool := c.Status().Tools[3]; string(tool.Definition) != odd || !tool.ReadOnly {
 			t.Errorf("got %s, read-only %t", tool.Definition, tool.ReadOnly)
 		}
 		wantText(t, call(c, "work", ""), "done")

@@ -39,7 +39,7 @@ func (s *session) listTools(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("listing tools: %w", err)
 	}
-	list := newToolList(definitions, s.output.note)
+	list := newToolList(definitions)
 	if !s.local() && s.revision.Load().stateless() {
 		list.mirrorArguments()
 	}
@@ -47,30 +47,24 @@ func (s *session) listTools(ctx context.Context) error {
 	return nil
 }
 
-func newToolList(definitions []json.RawMessage, note func(string)) *toolList {
-	list, named := new(toolList), map[string]bool{}
+func newToolList(definitions []json.RawMessage) *toolList {
+	list := new(toolList)
 	for _, definition := range definitions {
 		tool := gjson.ParseBytes(definition)
-		name := tool.Get("name").Str
-		if named[name] || name == "" {
-			note(fmt.Sprintf("left out a tool whose name, %q, is missing or repeated", name))
-			continue
-		}
-		named[name] = true
 		list.sorted = append(list.sorted, Tool{
-			Name:       name,
+			Name:       tool.Get("name").Str,
 			Definition: definition,
 			ReadOnly:   tool.Get("annotations.readOnlyHint").Type == gjson.True,
 		})
 	}
-	slices.SortFunc(list.sorted, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(list.sorted, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
 	return list
 }
 
 // mirrorArguments completes a list for 2026-07-28 over HTTP.
 func (l *toolList) mirrorArguments() {
 	l.mirrored, l.flaws = map[string][]mirroredArgument{}, map[string]string{}
-	for i, tool := range l.sorted {
+	for i, tool := range slices.Backward(l.sorted) { // so that the first of a name counts
 		arguments := mirroredArguments(gjson.GetBytes(tool.Definition, "inputSchema"), nil)
 		l.sorted[i].Flaw = mirrorFlaw(arguments)
 		l.mirrored[tool.Name], l.flaws[tool.Name] = arguments, l.sorted[i].Flaw
