@@ -2,6 +2,7 @@ package sealing
 
 import (
 	"encoding/base64"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,7 +27,8 @@ func encodedForms(value string) []string {
 			forms = append(forms, jsonForms(form)...)
 		}
 	}
-	return distinct(forms)
+	digits := hex.EncodeToString([]byte(value))
+	return distinct(append(forms, digits, strings.ToUpper(digits), wrap(digits, 60))) // xxd -p breaks its lines
 }
 
 // secretLines returns the lines that give a multi-line key away when a logger
@@ -80,13 +82,13 @@ var urlSpared = []string{
 func urlForms(value string) []string {
 	var forms []string
 	for _, spared := range urlSpared {
-		for _, hex := range []string{"0123456789ABCDEF", "0123456789abcdef"} {
+		for _, digits := range []string{"0123456789ABCDEF", "0123456789abcdef"} {
 			var form []byte
 			for _, c := range []byte(value) {
 				if !needsEscape(rune(c)) || strings.IndexByte(spared, c) >= 0 {
 					form = append(form, c)
 				} else {
-					form = append(form, '%', hex[c>>4], hex[c&15])
+					form = append(form, '%', digits[c>>4], digits[c&15])
 				}
 			}
 			forms = append(forms, string(form), strings.ReplaceAll(string(form), "%20", "+"))

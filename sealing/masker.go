@@ -14,15 +14,17 @@ type Mask struct {
 }
 
 // A Masker replaces known secrets with their markers, whether they are plain
-// or URL-, JSON- or base64-encoded. It is immutable and safe for concurrent
+// or URL-, JSON-, base64- or hex-encoded. It is immutable and safe for concurrent
 // use, and it allocates nothing for text that holds no secret.
 type Masker struct {
 	secrets, markers *index
+	credentials      bool
 }
 
 // NewMasker returns a masker for masks. Of several with one value, the first names it.
 func NewMasker(masks []Mask) *Masker {
-	var secrets, lines, markers []pattern
+	var secrets, lines []pattern
+	markers := appendPatterns(nil, encodedForms(CredentialMarker), CredentialMarker)
 	for _, mask := range masks {
 		marker := "***" + mask.Label + "***"
 		markers = appendPatterns(markers, encodedForms(marker), marker)
@@ -41,6 +43,11 @@ func NewMasker(masks []Mask) *Masker {
 	return &Masker{secrets: newIndex(append(secrets, lines...)), markers: newIndex(markers)}
 }
 
+// WithCredentials returns a masker whose Mask, MaskBytes and Writer also do what [MaskCredentials] does.
+func (m *Masker) WithCredentials() *Masker {
+	return &Masker{secrets: m.secrets, markers: m.markers, credentials: true}
+}
+
 func appendPatterns(patterns []pattern, forms []string, marker string) []pattern {
 	for _, form := range forms {
 		patterns = append(patterns, pattern{form, marker})
@@ -49,15 +56,39 @@ func appendPatterns(patterns []pattern, forms []string, marker string) []pattern
 }
 
 // Mask returns s with a marker in place of each secret.
-func (m *Masker) Mask(s string) string { return mask(m.secrets, s) }
+func (m *Masker) Mask(s string) string {
+	if m.credentials {
+		return string(m.MaskBytes([]byte(s)))
+	}
+	return mask(m.secrets, s)
+}
 
 // MaskBytes is Mask for bytes. It returns s itself when s holds no secret, and never changes it.
-func (m *Masker) MaskBytes(s []byte) []byte { return mask(m.secrets, s) }
+func (m *Masker) MaskBytes(s []byte) []byte {
+	s = mask(m.secrets, s)
+	if m.credentials {
+		s, _ = MaskCredentials(s)
+	}
+	return s
+}
+
+// Reach is the length of the longest form of any secret.
+func (m *Masker) Reach() int { return m.secrets.longest }
+
+// FindSpan returns where the first secret in s starts and ends, and its marker, which is empty if there is none.
+func (m *Masker) FindSpan(s []byte) (start, end int, marker string) {
+	search(m.secrets, s, func(at int, p *pattern) bool {
+		start, end, marker = at, at+len(p.form), p.marker
+		return false
+	})
+	return start, end, marker
+}
 
 // FindSecret returns the marker of the first secret in s.
 func (m *Masker) FindSecret(s []byte) (marker string, found bool) { return m.secrets.first(s) }
 
 // FindMarker returns the first of this masker's markers in s, plain or encoded.
+// [CredentialMarker] is always one of them.
 func (m *Masker) FindMarker(s []byte) (marker string, found bool) { return m.markers.first(s) }
 
 func mask[T text](x *index, s T) T {
@@ -100,14 +131,20 @@ func replaceBefore[T text](r *rewrite, x *index, s T, limit int) {
 // Writer returns a writer that masks what passes to w, however it is split
 // into writes. It holds back only an ending that may be the start of a secret,
 // so ordinary lines pass at once. Close writes that ending and leaves w open.
+// [Masker.WithCredentials] also holds back an unfinished line or private key.
 // The writer is safe for concurrent use.
 func (m *Masker) Writer(w io.Writer) io.WriteCloser {
+	if m.credentials {
+		lines := &credentialWriter{w: w}
+		return &maskingWriter{secrets: m.secrets, w: lines, credentials: lines}
+	}
 	return &maskingWriter{secrets: m.secrets, w: w}
 }
 
 type maskingWriter struct {
-	secrets *index
-	w       io.Writer
+	secrets     *index
+	w           io.Writer
+	credentials *credentialWriter // w, if credentials are masked too
 
 	mu      sync.Mutex
 	held    []byte
@@ -127,7 +164,10 @@ func (w *maskingWriter) Write(p []byte) (int, error) {
 func (w *maskingWriter) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.release(len(w.held))
+	if err := w.release(len(w.held)); err != nil || w.credentials == nil {
+		return err
+	}
+	return w.credentials.release(len(w.credentials.held))
 }
 
 // release masks and writes the first n held bytes.
