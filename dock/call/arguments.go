@@ -10,10 +10,18 @@ import (
 	"sleevedock/sealing"
 )
 
+const (
+	maxArgumentBytes = 16 << 20
+	maxArgumentDepth = 128
+)
+
 // checkArguments says why arguments must not be sent.
 func checkArguments(arguments jsontext.Value, masker *sealing.Masker) error {
 	if len(arguments) == 0 {
 		return nil
+	}
+	if len(arguments) > maxArgumentBytes {
+		return fmt.Errorf("the arguments are over %d MiB; send the data in smaller parts", maxArgumentBytes>>20)
 	}
 	// A repeated name is invalid here: the dock and the server might read it differently.
 	if !arguments.IsValid() {
@@ -22,6 +30,9 @@ func checkArguments(arguments jsontext.Value, masker *sealing.Masker) error {
 	}
 	if arguments.Kind() != '{' {
 		return errors.New(`the arguments must be a JSON object, such as {"name": "value"}`)
+	}
+	if deeperThan(arguments, maxArgumentDepth) {
+		return fmt.Errorf("the arguments are nested over %d deep; send a flatter value", maxArgumentDepth)
 	}
 	if marker, found := findMarker(arguments, masker); found {
 		return fmt.Errorf("the arguments hold %s, which is not real text but the dock's stand-in for a key; "+

@@ -3,6 +3,7 @@ package call
 import (
 	"encoding/binary"
 	"fmt"
+	"math"
 	"math/bits"
 	"unicode/utf8"
 )
@@ -10,19 +11,32 @@ import (
 // cutMeta is the member of a result's _meta that says what the dock cut.
 const cutMeta = "dock/cut"
 
-// A budget shares one limit, in code points, among all the text of a result.
+const (
+	maxBlocks    = 1000
+	minFieldRoom = 2000
+)
+
+// A budget shares one limit, in code points, among all that a model reads of a
+// result. Fields around that have room of their own, so that they never displace it.
 type budget struct {
-	limit int
-	seen  int // all the text offered, kept or not
+	limit      int
+	seen, kept int
+	fieldRoom  int
+	omitted    int // blocks and fields left out for their number or size
 }
+
+func newBudget(limit int) budget { return budget{limit: limit, fieldRoom: max(limit, minFieldRoom)} }
+
+// whole reports whether nothing is to be cut.
+func (b *budget) whole() bool { return b.limit == math.MaxInt }
 
 // take returns as much of the start of text as the limit still allows.
 func (b *budget) take(text []byte) []byte {
-	room, chars := b.limit-b.seen, countChars(text)
-	b.seen += chars
-	if chars <= room {
+	room := max(0, b.limit-b.seen)
+	if b.takeWhole(countChars(text)) {
 		return text
 	}
+	b.kept += room
 	end := 0
 	for range room {
 		_, size := utf8.DecodeRune(text[end:])
@@ -31,16 +45,36 @@ func (b *budget) take(text []byte) []byte {
 	return text[:end]
 }
 
-func (b *budget) exceeded() bool { return b.seen > b.limit }
+func (b *budget) takeWhole(chars int) (fits bool) {
+	if b.seen += chars; b.seen > b.limit {
+		return false
+	}
+	b.kept += chars
+	return true
+}
+
+func (b *budget) takeField(chars int) (fits bool) {
+	if chars > b.fieldRoom {
+		b.omitted++
+		return false
+	}
+	b.fieldRoom -= chars
+	return true
+}
+
+func (b *budget) exceeded() bool { return b.seen > b.kept || b.omitted > 0 }
 
 func (b *budget) notice() []byte {
+	if b.seen == b.kept {
+		return fmt.Appendf(nil, "[The dock cut this result: it left out blocks or fields that were too many or too large (%d in all).]", b.omitted)
+	}
 	return fmt.Appendf(nil, "[The dock cut this result from %d characters to its first %d. To see the rest, ask for a smaller part.]",
-		b.seen, b.limit)
+		b.seen, b.kept)
 }
 
 func (b *budget) appendMeta(dst []byte, structuredDropped bool) []byte {
 	return fmt.Appendf(dst, `%q:{"originalChars":%d,"keptChars":%d,"structuredContentDropped":%t},`,
-		cutMeta, b.seen, min(b.seen, b.limit), structuredDropped)
+		cutMeta, b.seen, b.kept, structuredDropped)
 }
 
 // countChars counts the code points of valid UTF-8: every byte but those of

@@ -1,5 +1,6 @@
 // Package call is the one path that every tool call of a stack takes, whoever
-// makes it: filter, deliver at most once, mask, cut, event. Start at [Path.Call].
+// makes it: filter, stop a blind retry, deliver at most once, mask, cut, event.
+// Start at [Path.Call].
 //
 //	path := call.NewPath("triage", events)
 //	path.Update(call.Config{Servers: servers, Masker: masker, MaxResultChars: 20000})
@@ -31,14 +32,17 @@ type Path struct {
 
 	updating sync.Mutex // keeps an older table from replacing a newer one
 	table    atomic.Pointer[table]
+	guard    guard
 }
 
 // A Request is one tool call.
 type Request struct {
-	Caller, Run string          // for events
+	Caller, Run string          // for events; the retry guard goes by Caller
 	Tool        string          // as listed by Tools
 	Arguments   json.RawMessage // a JSON object; empty stands for {}
 	Full        bool            // do not cut the result
+	// OnProgress, which may be nil, gets the server's reports, masked.
+	OnProgress func(mcpclient.Progress)
 }
 
 // NewPath returns a path with no tools yet.
@@ -53,7 +57,7 @@ func NewPath(stack string, events *observe.Log) *Path {
 func (p *Path) Update(config Config) {
 	p.updating.Lock()
 	defer p.updating.Unlock()
-	p.table.Store(newTable(config))
+	p.table.Store(newTable(config, p.table.Load()))
 }
 
 // Tools returns the tools on offer, sorted by name. The caller must not change them.
@@ -71,7 +75,7 @@ func (p *Path) Call(ctx context.Context, request Request) Result {
 	}
 	event.Call = p.events.Record(event)
 
-	result := table.deliver(ctx, route, request)
+	result := p.run(ctx, table, route, request)
 
 	event.Kind, event.Outcome, event.Duration = observe.CallEnd, result.Outcome, observe.Duration(time.Since(began))
 	event.ResultChars, event.Cut = result.chars, result.cut
@@ -79,9 +83,9 @@ func (p *Path) Call(ctx context.Context, request Request) Result {
 	return result
 }
 
-// deliver filters the call, sends it, and masks and cuts whatever comes of it.
-func (t *table) deliver(ctx context.Context, route route, request Request) Result {
-	shape := shape{masker: t.config.Masker, limit: t.config.MaxResultChars}
+// run denies the call or delivers it.
+func (p *Path) run(ctx context.Context, t *table, route route, request Request) Result {
+	shape := shape{masker: t.config.Masker, limit: t.config.MaxResultChars, credentials: route.server.Credentials}
 	if request.Full {
 		shape.limit = math.MaxInt
 	}
@@ -92,8 +96,23 @@ func (t *table) deliver(ctx context.Context, route route, request Request) Resul
 	if err := checkArguments([]byte(request.Arguments), t.config.Masker); err != nil {
 		return shape.failure(observe.Denied, err.Error())
 	}
+	if route.readOnly {
+		return deliver(ctx, route, request, shape)
+	}
+	flight := p.guard.admit(ctx, route, request)
+	if flight == nil {
+		return shape.failure(observe.Denied, repeatReason)
+	}
+	result := deliver(ctx, route, request, shape)
+	p.guard.land(flight, result.Outcome)
+	return result
+}
 
-	reply := route.server.Client.Call(ctx, mcpclient.Call{Tool: route.tool, Arguments: request.Arguments})
+// deliver sends the call, and masks and cuts whatever comes of it.
+func deliver(ctx context.Context, route route, request Request, shape shape) Result {
+	reply := route.server.Client.Call(ctx, mcpclient.Call{
+		Tool: route.tool, Arguments: request.Arguments, OnProgress: shape.progress(request.OnProgress),
+	})
 	switch {
 	case reply.Delivery == mcpclient.NotSent:
 		return shape.failure(observe.NotSent, fmt.Sprintf("server %s: %v", route.server.Name, reply.Err))

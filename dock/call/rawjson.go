@@ -16,6 +16,18 @@ var replacement = []byte("\uFFFD")
 type copier struct {
 	masker *sealing.Masker
 	unquoter
+	masksCredentials bool
+	credentials      int // how many it has masked
+}
+
+func (c *copier) mask(text []byte) []byte {
+	text = c.masker.MaskBytes(text)
+	if !c.masksCredentials {
+		return text
+	}
+	text, count := sealing.MaskCredentials(text)
+	c.credentials += count
+	return text
 }
 
 // appendValue masks every string, member name and number of value.
@@ -25,7 +37,7 @@ func (c *copier) appendValue(dst, value []byte) []byte {
 		switch first := value[0]; {
 		case first == '"':
 			length = quotedLength(value)
-			dst = appendQuoted(dst, c.masker.MaskBytes(c.unquote(value[:length])))
+			dst = appendQuoted(dst, c.mask(c.unquote(value[:length])))
 		case first == '-' || '0' <= first && first <= '9':
 			length = numberLength(value)
 			dst = c.appendNumber(dst, value[:length])
@@ -84,6 +96,23 @@ func numberLength(value []byte) int {
 		}
 	}
 	return len(value)
+}
+
+// deeperThan reports whether valid JSON nests more than limit objects and arrays.
+func deeperThan(valid []byte, limit int) bool {
+	for at, depth := 0, 0; at < len(valid); at++ {
+		switch valid[at] {
+		case '"':
+			at += quotedLength(valid[at:]) - 1
+		case '{', '[':
+			if depth++; depth > limit {
+				return true
+			}
+		case '}', ']':
+			depth--
+		}
+	}
+	return false
 }
 
 // closeList ends an array or object whose items were each written with a comma after them.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"sleevedock/mcpclient"
 	"sleevedock/observe"
@@ -16,6 +17,7 @@ type route struct {
 	server    Server
 	tool      string // the server's own name for it
 	eventName string // tool, fit for an event; empty when no server lists it
+	readOnly  bool
 	refusal   *refusal
 }
 
@@ -27,7 +29,7 @@ type refusal struct {
 var filtered = &refusal{observe.Denied, "the stack's spec leaves this tool out, by `tools` or `blockedTools`"}
 
 // resolve finds the route of name, and the table that it belongs to.
-// It waits for a starting server that may yet list the name.
+// It waits, up to its timeout, for a starting server that may yet list the name.
 func (p *Path) resolve(ctx context.Context, name string) (*table, route) {
 	var awaited *mcpclient.Client
 	for {
@@ -43,6 +45,8 @@ func (p *Path) resolve(ctx context.Context, name string) (*table, route) {
 		case <-owner.Client.Attempted():
 			awaited = owner.Client
 			p.catchUp(awaited)
+		case <-time.After(cmp.Or(owner.Timeout, time.Minute)):
+			return t, unlisted(name, owner)
 		case <-ctx.Done():
 			return t, unlisted(name, owner)
 		}
@@ -55,7 +59,7 @@ func (p *Path) catchUp(client *mcpclient.Client) {
 	defer p.updating.Unlock()
 	t := p.table.Load()
 	if slices.ContainsFunc(t.sources, func(s source) bool { return s.Client == client && s.status.State == mcpclient.Starting }) {
-		p.table.Store(newTable(t.config))
+		p.table.Store(newTable(t.config, t))
 	}
 }
 

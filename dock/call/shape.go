@@ -2,18 +2,22 @@ package call
 
 import (
 	"bytes"
+	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"unicode/utf8"
 
+	"sleevedock/mcpclient"
 	"sleevedock/observe"
 	"sleevedock/sealing"
 )
 
 // A shape is what every result is brought to: masked, then cut to limit.
 type shape struct {
-	masker *sealing.Masker
-	limit  int
+	masker      *sealing.Masker
+	limit       int // math.MaxInt: nothing is cut
+	credentials Credentials
 }
 
 // leads open the text of a failure. They tell a model whether it is safe to try again.
@@ -37,6 +41,9 @@ func (s shape) failure(outcome observe.Outcome, reason string) Result {
 	defer d.release()
 	d.isError = true
 	d.addText(bytes.ToValidUTF8([]byte(lead+reason), replacement))
+	if outcome == observe.ToolError && s.blocks(d) {
+		return s.blocked(true)
+	}
 	return d.finish(outcome)
 }
 
@@ -47,14 +54,49 @@ func (s shape) result(raw []byte) Result {
 	}
 	d := newDraft(s)
 	defer d.release()
-	if err := d.read(raw); err != nil {
-		return s.failure(observe.Unknown, "the server's reply is not a readable tool result: "+err.Error())
+	err := d.read(raw)
+	if splits := d.splits.splits; err == nil && len(splits) > 0 {
+		d.reset(s)
+		d.splits.splits, d.splits.mending = splits, true
+		err = d.read(raw)
 	}
-	if d.isError {
+	switch {
+	case err != nil:
+		return s.failure(observe.Unknown, "the server's reply is not a readable tool result: "+err.Error())
+	case s.blocks(d):
+		return s.blocked(d.isError)
+	case d.isError:
 		return d.finish(observe.ToolError)
 	}
 	return d.finish(observe.OK)
 }
+
+func (s shape) blocks(d *draft) bool { return s.credentials == Block && d.credentials > 0 }
+
+// blocked stands in for a result that holds a credential.
+func (s shape) blocked(isError bool) Result {
+	s.limit, s.credentials = math.MaxInt, Mask
+	report := "success"
+	if isError {
+		report = "an error"
+	}
+	return s.failure(observe.ToolError, "The call ran, but the dock withheld its result, because it holds a credential "+
+		"and the spec says `credentials: block` for this server. The server reported "+report+".")
+}
+
+// progress masks and cuts the reports that go to report, which may be nil.
+func (s shape) progress(report func(mcpclient.Progress)) func(mcpclient.Progress) {
+	if report == nil {
+		return nil
+	}
+	return func(progress mcpclient.Progress) {
+		copier := copier{masker: s.masker, masksCredentials: s.credentials != Allow}
+		progress.Message = fmt.Sprintf("%.*s", maxProgressChars, copier.mask([]byte(progress.Message)))
+		report(progress)
+	}
+}
+
+const maxProgressChars = 1000
 
 // A draft is a result in the making. Its parts are masked JSON, and each item
 // of content, meta and other has a comma after it.
@@ -63,23 +105,33 @@ type draft struct {
 	copier
 	budget
 	content, structured, meta, other []byte
-	isError                          bool
+	isError, hasText                 bool
+	blocks                           int
+	media                            mediaBudget
+	splits                           splitFinder
 }
 
 var drafts = sync.Pool{New: func() any { return new(draft) }}
 
 func newDraft(s shape) *draft {
 	d := drafts.Get().(*draft)
-	d.masker, d.budget, d.isError = s.masker, budget{limit: s.limit}, false
-	d.content, d.structured, d.meta, d.other = d.content[:0], d.structured[:0], d.meta[:0], d.other[:0]
+	d.reset(s)
 	return d
+}
+
+// reset empties the draft and keeps its buffers.
+func (d *draft) reset(s shape) {
+	d.copier = copier{masker: s.masker, unquoter: d.unquoter, masksCredentials: s.credentials != Allow}
+	d.budget, d.isError, d.hasText, d.blocks = newBudget(s.limit), false, false, 0
+	d.content, d.structured, d.meta, d.other = d.content[:0], d.structured[:0], d.meta[:0], d.other[:0]
+	d.media, d.splits = mediaBudget{decoded: d.media.decoded}, splitFinder{tail: d.splits.tail[:0]}
 }
 
 // maxPooledBytes keeps one huge result from pinning its memory while the dock is busy.
 const maxPooledBytes = 4 << 20
 
 func (d *draft) release() {
-	if cap(d.buffer)+cap(d.content)+cap(d.structured)+cap(d.meta)+cap(d.other) <= maxPooledBytes {
+	if cap(d.buffer)+cap(d.content)+cap(d.structured)+cap(d.meta)+cap(d.other)+cap(d.media.decoded) <= maxPooledBytes {
 		d.start(nil)
 		drafts.Put(d)
 	}
@@ -87,8 +139,15 @@ func (d *draft) release() {
 
 // addText adds a block with what the limit allows of text, masked.
 func (d *draft) addText(text []byte) {
-	if kept := d.take(d.masker.MaskBytes(text)); len(kept) > 0 {
+	if kept := d.take(d.mask(text)); len(kept) > 0 {
 		d.addBlock(kept)
+	}
+}
+
+// addNote adds the dock's own words in place of a block.
+func (d *draft) addNote(note []byte) {
+	if d.takeField(len(note)) {
+		d.addBlock(note)
 	}
 }
 
@@ -99,13 +158,16 @@ func (d *draft) addBlock(text []byte) {
 
 // finish applies the rules that need the whole result, and joins its parts.
 func (d *draft) finish(outcome observe.Outcome) Result {
-	if d.seen == 0 {
+	if !d.hasText {
 		d.addText(d.structured)
 	}
 	// A key that is itself JSON can span several members, where no marker fits.
 	_, holdsKey := d.masker.FindSecret(d.structured)
 	dropped := holdsKey || countChars(d.structured) > d.limit
 	cut := dropped || d.exceeded()
+	if d.credentials > 0 {
+		d.addBlock([]byte("[The dock masked what looks like a credential as " + sealing.CredentialMarker + ". Do not write that text back.]"))
+	}
 	if d.exceeded() {
 		d.addBlock(d.notice())
 	}

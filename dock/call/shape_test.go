@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -48,7 +49,7 @@ func wasCut(from, to int, dropped bool) string {
 }
 
 func TestResultIsMaskedAndCut(t *testing.T) {
-	const image = `{"type":"image","data":"AAAAAAAAAAAAAAAAAAAAAAAA","mimeType":"image/png"}`
+	image := imageBlock(pngOf(1), "image/png")
 	tests := []struct {
 		name      string
 		limit     int
@@ -56,7 +57,7 @@ func TestResultIsMaskedAndCut(t *testing.T) {
 	}{
 		{"unknown fields and big numbers", 99, `{"content":[{"x":[1e400,null],"type":"new"}],"id":9007199254740993,"_meta":{"a":-1.50}}`, ""},
 		{"nothing", 99, "{ \"content\":null,\n\"structuredContent\":null,\"_meta\":null,\"isError\":false }", `{"content":[]}`},
-		{"null members of a block", 99, content(`{"type":"image","text":null,"resource":null,"data":""}`), content(`{"type":"image","data":""}`)},
+		{"null members of a block", 99, content(`{"type":"audio","text":null,"resource":null,"data":""}`), content(`{"type":"audio","data":""}`)},
 		{"bytes that are not text", 99, content(`{"type":"text","text":"a` + "\xff" + `\ud83d\\"}`), content(textBlock("a\uFFFD\uFFFD\\"))},
 		{"escapes hide nothing", 99, content(`{"t\u0079pe":"text","te\u0078t":"\u0068unter22-Zq\/9"}`), content(textBlock(marker))},
 		{
@@ -97,7 +98,7 @@ func TestResultIsMaskedAndCut(t *testing.T) {
 				test.want = test.raw
 			}
 			raw := []byte(test.raw)
-			if got := (shape{testMasker, test.limit}).result(raw); string(got.JSON) != test.want || got.Outcome != observe.OK {
+			if got := (shape{testMasker, test.limit, Mask}).result(raw); string(got.JSON) != test.want || got.Outcome != observe.OK {
 				t.Errorf("%s\n got %s\nwant %s", got.Outcome, got.JSON, test.want)
 			}
 			if string(raw) != test.raw {
@@ -113,7 +114,7 @@ func TestUnreadableReplyIsUnknown(t *testing.T) {
 		`{"content":[{"type":"text"}]}`, `{"content":[{"type":"text","text":7}]}`, `{"isError":"yes"}`, `{"_meta":[]}`,
 		`{"x":{"` + token + `":nope}}`, `{"x":` + strings.Repeat("[", 1e5) + strings.Repeat("]", 1e5) + `}`,
 	} {
-		got := shape{testMasker, 10}.result([]byte(raw))
+		got := shape{testMasker, 10, Mask}.result([]byte(raw))
 		if text := got.Text(); got.Outcome != observe.Unknown || !gjson.GetBytes(got.JSON, "isError").Bool() || got.cut ||
 			!strings.Contains(text, "outcome is unknown") || !strings.Contains(text, "before trying again") || strings.Contains(text, "hunter") {
 			t.Errorf("%.60s: %s %s", raw, got.Outcome, got.JSON)
@@ -129,18 +130,18 @@ func TestText(t *testing.T) {
 	}
 }
 
-// keptText joins the text of a result's blocks, less the notice.
+// keptText joins the text of a result's blocks, less the dock's notes.
 func keptText(result Result) string {
-	blocks := gjson.GetBytes(result.JSON, "content").Array()
-	if last := len(blocks) - 1; result.cut && last >= 0 && strings.HasPrefix(blocks[last].Get("text").Str, "[The dock cut") {
-		blocks = blocks[:last]
-	}
 	var kept string
-	for _, block := range blocks {
-		kept += block.Get("text").Str + block.Get("resource.text").Str
+	for _, block := range gjson.GetBytes(result.JSON, "content").Array() {
+		if text := block.Get("text").Str; !isNote(text) {
+			kept += text + block.Get("resource.text").Str
+		}
 	}
 	return kept
 }
+
+var isNote = regexp.MustCompile(`^\[(The dock|.* is not shown:) .*\]$`).MatchString
 
 func TestCutKeepsTheFirstCharacters(t *testing.T) {
 	texts := rapid.Map(rapid.SliceOf(rapid.OneOf(rapid.String(), rapid.Just(token))), func(parts []string) string { return strings.Join(parts, " ") })
@@ -162,7 +163,7 @@ func TestCutKeepsTheFirstCharacters(t *testing.T) {
 			whole = append(whole, []rune(strings.ReplaceAll(text, token, marker))...)
 		}
 		limit := rapid.IntRange(1, len(whole)+2).Draw(t, "limit")
-		got := shape{testMasker, limit}.result([]byte(content(blocks...)))
+		got := shape{testMasker, limit, Mask}.result([]byte(content(blocks...)))
 		if want := string(whole[:min(limit, len(whole))]); keptText(got) != want || got.chars != len(whole) || got.cut != (len(whole) > limit) {
 			t.Fatalf("got %s (%d characters, cut %v), want %q of %d", got.JSON, got.chars, got.cut, want, len(whole))
 		}
@@ -175,9 +176,10 @@ func TestCutKeepsTheFirstCharacters(t *testing.T) {
 func FuzzCut(f *testing.F) {
 	f.Add([]byte(content(textBlock("é😀\n"+token), `{"type":"resource","resource":{"text":"abc","blob":"AA"}}`)), uint8(4))
 	f.Add([]byte(`{"structuredContent":{"\u0068unter22-Zq/9":[8675309123,true]},"_meta":{"a":"\\"},"isError":true,"x":1}`), uint8(20))
+	f.Add([]byte(content(textBlock(token[:4]), textBlock(token[4:]), `{"type":"resource_link","uri":"a:b"}`, imageBlock(pngOf(1), "x"))), uint8(60))
 	f.Fuzz(func(t *testing.T, raw []byte, less uint8) {
 		limit := int(less) + 1
-		got := shape{testMasker, limit}.result(raw)
+		got := shape{testMasker, limit, Mask}.result(raw)
 		if !json.Valid(got.JSON) || !utf8.Valid(got.JSON) || bytes.ContainsRune(got.JSON, '\n') || !gjson.GetBytes(got.JSON, "content").IsArray() {
 			t.Fatalf("not a result on one line: %q", got.JSON)
 		}
@@ -205,14 +207,14 @@ func BenchmarkResult(b *testing.B) {
 		{"1 MB of Japanese", content(textBlock(megabyte("日本語の文章")))},
 		{"1 MB of JSON as text", content(textBlock(rows))},
 		{"1 MB structured", `{"structuredContent":{"rows":[` + rows + `0]}}`},
-		{"1 MB image", content(`{"type":"image","mimeType":"image/png","data":"` + megabyte("QUJD") + `"}`)},
+		{"1 MB image", content(imageBlock(append(pngOf(1), make([]byte, 3<<18)...), "image/png"))},
 	} {
 		raw := []byte(test.raw)
 		b.Run(test.name, func(b *testing.B) {
 			b.ReportAllocs()
 			b.SetBytes(int64(len(raw)))
 			for b.Loop() {
-				shape{testMasker, defaultMaxResultChars}.result(raw)
+				shape{testMasker, defaultMaxResultChars, Mask}.result(raw)
 			}
 		})
 	}

@@ -1,16 +1,15 @@
 package call
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
+	"time"
 
 	"sleevedock/mcpclient"
+	"sleevedock/observe"
 	"sleevedock/sealing"
 )
 
@@ -29,7 +28,20 @@ type Server struct {
 	Offers       func(tool string) bool // asked with the server's own name for a tool; nil: all
 	Client       *mcpclient.Client      // nil: not started
 	Fault        string                 // why it is not started
+	Timeout      time.Duration          // bounds a call's wait for its first start; zero: a minute
+	Credentials  Credentials
+	Expected     []string // the spec's `tools` patterns
 }
+
+// Credentials says what happens to a credential in a result when the dock does
+// not hold it. The stack's own keys are masked whatever it says.
+type Credentials string
+
+const (
+	Mask  Credentials = "mask" // also the zero value
+	Block Credentials = "block"
+	Allow Credentials = "allow"
+)
 
 func (s Server) offers(tool string) bool { return s.Offers == nil || s.Offers(tool) }
 
@@ -55,65 +67,65 @@ type table struct {
 // A source is a server, and how it stood when the table was built.
 type source struct {
 	Server
-	status mcpclient.Status
+	status   mcpclient.Status
+	entries  []entry
+	warnings []string
 }
 
-func newTable(config Config) *table {
+var noKeys = sealing.NewMasker(nil)
+
+// newTable takes over what still holds of the table before, which may be nil.
+func newTable(config Config, before *table) *table {
 	config.Servers = slices.Clone(config.Servers)
 	config.MaxResultChars = cmp.Or(config.MaxResultChars, defaultMaxResultChars)
-	if config.Masker == nil {
-		config.Masker = sealing.NewMasker(nil)
-	}
+	config.Masker = cmp.Or(config.Masker, noKeys)
 	t := &table{config: config, routes: map[string]route{}}
 	for _, server := range config.Servers {
 		s := source{Server: server}
 		if server.Client != nil {
 			s.status = server.Client.Status()
 		}
+		s.entries = t.entriesOf(s, before)
 		t.sources = append(t.sources, s)
 	}
 
 	slices.SortStableFunc(t.sources, func(a, b source) int { return cmp.Compare(claim(b.Prefix), claim(a.Prefix)) })
-	for _, s := range t.sources {
-		for _, tool := range s.status.Tools {
-			t.add(s.Server, tool)
+	for i := range t.sources {
+		s := &t.sources[i]
+		for j := range s.entries {
+			e := &s.entries[j]
+			if j == 0 || e.name != s.entries[j-1].name || e.name == "" {
+				t.add(s, e)
+			} else if s.offers(e.name) {
+				s.withhold(e, errors.New("it repeats the name of another, which is kept"))
+			}
 		}
 	}
 	slices.SortFunc(t.tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
 	return t
 }
 
-func (t *table) add(server Server, tool mcpclient.Tool) {
-	masked := t.config.Masker.Mask(tool.Name)
-	name := listedName(server.Prefix, masked, func(name string) bool {
+func (t *table) add(s *source, e *entry) {
+	name := listedName(s.Prefix, e.maskedName, func(name string) bool {
 		_, taken := t.routes[name]
 		return taken
 	})
-	route := route{server: server, tool: tool.Name, eventName: eventName(masked)}
-	if !server.offers(tool.Name) {
+	route := route{server: s.Server, tool: e.name, eventName: eventName(e.maskedName), readOnly: e.tool.ReadOnly}
+	switch {
+	case !s.offers(e.name):
 		route.refusal = filtered
-		t.routes[name] = route
-		return
+	case e.withheld != nil:
+		route.refusal = &refusal{observe.Denied, "this tool is withheld, because " + e.withheld.Error()}
+		s.withhold(e, e.withheld)
+	default:
+		t.tools = append(t.tools, e.listedAs(name))
 	}
-	definition := listedDefinition(name, tool.Definition, t.config.Masker)
 	t.routes[name] = route
-	t.tools = append(t.tools, Tool{
-		Name: name, Server: server.Name, Definition: definition, ReadOnly: tool.ReadOnly,
-		Description: gjson.GetBytes(definition, "description").Str,
-		InputSchema: json.RawMessage(gjson.GetBytes(definition, "inputSchema").Raw),
-	})
 }
 
-// listedDefinition masks a valid tool object, renames it and drops its outputSchema.
-func listedDefinition(name string, definition []byte, masker *sealing.Masker) []byte {
-	copier := copier{masker: masker}
-	listed, _ := jsontext.AppendQuote([]byte(`{"name":`), name) // a listed name is ASCII
-	gjson.ParseBytes(bytes.ToValidUTF8(definition, replacement)).ForEach(func(member, value gjson.Result) bool {
-		if member.Str != "name" && member.Str != "outputSchema" {
-			listed = copier.appendValue(append(listed, ','), []byte(member.Raw))
-			listed = copier.appendValue(append(listed, ':'), []byte(value.Raw))
-		}
-		return true
-	})
-	return append(listed, '}')
+func (t *table) source(name string) *source {
+	if at := slices.IndexFunc(t.sources, func(s source) bool { return s.Name == name }); at >= 0 {
+		return &t.sources[at]
+	}
+	return nil
 }

@@ -1,0 +1,88 @@
+package call
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"sleevedock/mcpclient"
+	"sleevedock/sealing"
+)
+
+// An entry is one of a server's tools, masked and repaired. It passes from
+// table to table while the list and the keys stay the same, and only Update touches it.
+type entry struct {
+	name, maskedName string
+	withheld         error
+	nameless         []byte // its definition
+	tool             Tool   // as last listed
+}
+
+// entriesOf prepares a source's tools, unless the table before has already done so.
+func (t *table) entriesOf(s source, before *table) []entry {
+	if before != nil && before.config.Masker == t.config.Masker {
+		if old := before.source(s.Name); old != nil && slices.EqualFunc(old.status.Tools, s.status.Tools, sameTool) {
+			return old.entries
+		}
+	}
+	entries := make([]entry, len(s.status.Tools))
+	for i, tool := range s.status.Tools {
+		entries[i] = newEntry(s.Name, tool, t.config.Masker)
+	}
+	return entries
+}
+
+func sameTool(a, b mcpclient.Tool) bool {
+	return a.Flaw == b.Flaw && bytes.Equal(a.Definition, b.Definition)
+}
+
+func newEntry(server string, tool mcpclient.Tool, masker *sealing.Masker) entry {
+	e := entry{name: tool.Name, maskedName: masker.Mask(tool.Name)}
+	if tool.Name == "" {
+		tool.Flaw = "it has no name"
+	}
+	if tool.Flaw != "" {
+		e.withheld = fmt.Errorf("%.300s", masker.Mask(tool.Flaw))
+		return e
+	}
+	e.nameless, e.withheld = repairTool(tool.Definition, masker)
+	definition := gjson.ParseBytes(e.nameless)
+	e.tool = Tool{
+		Server: server, ReadOnly: tool.ReadOnly, Description: definition.Get("description").Str,
+		InputSchema: json.RawMessage(definition.Get("inputSchema").Raw),
+	}
+	return e
+}
+
+func (e *entry) listedAs(name string) Tool {
+	if e.tool.Name != name {
+		e.tool.Name, e.tool.Definition = name, json.RawMessage(prepend(`"name":"`+name+`"`, string(e.nameless))) // a listed name needs no escapes
+	}
+	return e.tool
+}
+
+func (s *source) withhold(e *entry, reason error) {
+	s.warnings = append(s.warnings, fmt.Sprintf("the tool %.64q is withheld: %v", e.maskedName, reason))
+}
+
+// Warnings says, masked, which of a server's tools are withheld and why, and
+// which names in its Expected it lacks.
+func (p *Path) Warnings(server string) []string {
+	t := p.table.Load()
+	s := t.source(server)
+	if s == nil || s.status.State != mcpclient.Ready && len(s.status.Tools) == 0 {
+		return nil
+	}
+	warnings := slices.Clone(s.warnings)
+	for _, name := range s.Expected {
+		isGlob := strings.ContainsAny(name, `*?[\`)
+		if !isGlob && !slices.ContainsFunc(s.status.Tools, func(tool mcpclient.Tool) bool { return tool.Name == name }) {
+			warnings = append(warnings, fmt.Sprintf("`tools` names %q, which the server does not have", t.config.Masker.Mask(name)))
+		}
+	}
+	return warnings
+}
