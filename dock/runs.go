@@ -24,7 +24,7 @@ func (s *stack) ask(ctx context.Context, request api.AskRequest, send func(api.R
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	if err := s.settle(ctx, func(api.StackStatus) error { return nil }); err != nil {
+	if err := s.settle(ctx, ignoreStatus); err != nil {
 		return err
 	}
 

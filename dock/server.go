@@ -48,7 +48,7 @@ func (s *stack) startServer(name string, p plan, trial *packages.Launch) *server
 	if s.hosts[name] == nil {
 		s.hosts[name] = newHostRecord()
 	}
-	started := &server{stack: s, name: name, plan: p, masks: s.now.masks, masker: s.now.masker, hosts: s.hosts[name], stopped: make(chan struct{})}
+	started := &server{stack: s, name: name, plan: p, masks: s.now.masks, masker: s.now.masker.WithCredentials(), hosts: s.hosts[name], stopped: make(chan struct{})}
 	started.onTrial.Store(trial)
 	started.draining, started.cutOff = context.WithCancel(context.Background())
 	if p.fault != nil {

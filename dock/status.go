@@ -108,6 +108,8 @@ var serverStates = map[mcpclient.State]api.ServerState{
 	mcpclient.Failed:   api.ServerFailed,
 }
 
+func ignoreStatus(api.StackStatus) error { return nil }
+
 // settle sends the stack's status as it changes, until nothing is starting.
 func (s *stack) settle(ctx context.Context, send func(api.StackStatus) error) error {
 	ctx, cancel := s.within(ctx)

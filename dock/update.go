@@ -17,6 +17,9 @@ func (s *stack) update(ctx context.Context, _ none, send func(api.Update) error)
 	defer s.maintaining.Unlock()
 	ctx, cancel := s.within(ctx)
 	defer cancel()
+	if err := s.settle(ctx, ignoreStatus); err != nil {
+		return err
+	}
 	for _, server := range s.current().servers {
 		if server.plan.container == nil {
 			continue
@@ -43,7 +46,8 @@ func (s *stack) updateServer(ctx context.Context, old *server) api.Update {
 		return report
 	}
 	report.To = candidate.Launch.Version
-	if running != nil && reflect.DeepEqual(*running, candidate.Launch) {
+	// Another stack's update may have left this server on an older install.
+	if !candidate.Changed && (running == nil || reflect.DeepEqual(*running, candidate.Launch)) {
 		candidate.Discard()
 		report.Result = api.UpToDate
 		return report
