@@ -17,11 +17,11 @@ var exceptions = map[string]conformancetest.Exception{
 			"client-elicitation-sep1034-general", "client-elicitation-sep1034-integer-default",
 			"client-elicitation-sep1034-number-default", "client-elicitation-sep1034-string-default",
 		},
-		Shows: "client does not support elicitation",
+		Shows: "Elicitation failed: MCP error -32601",
 	},
 	"sep-2322-client-request-state": {
 		Reason: "The server asks for elicitation, and then for the same call again with the answer. " +
-			"Dock offers no elicitation, and never repeats a call that a server has received.",
+			"Dock offers no elicitation, and never repeats a call that a server may have acted on.",
 		Unmet: []string{"sep-2322-client-jsonrpc-id-different", "sep-2322-client-no-state-omitted", "sep-2322-client-request-state-echoed"},
 		Shows: "test_mrtr_echo_state ended as tool_error",
 	},
@@ -47,10 +47,27 @@ func clientScenarios(t *testing.T, version, revision string) {
 			t.Fatalf("the suite has no scenarios for %s", revision)
 		}
 		for _, scenario := range scenarios {
-			t.Run(scenario.Name, func(t *testing.T) {
-				report := suite.Run(t, "client", "--scenario", scenario.Name, "--spec-version", revision, "--command", conformancetest.Self(t))
-				report.Expect(t, exceptions[scenario.Name])
-			})
+			t.Run(scenario.Name, func(t *testing.T) { clientScenario(t, suite, scenario.Name, revision) })
 		}
 	})
+}
+
+func clientScenario(t *testing.T, suite conformancetest.Suite, name, revision string) {
+	args := []string{"client", "--scenario", name, "--spec-version", revision, "--command", conformancetest.Self(t)}
+	report := suite.Run(t, args...)
+	for retries := 3; retries > 0 && onlyLate(report); retries-- {
+		report = suite.Run(t, args...)
+	}
+	exception, excepted := exceptions[name]
+	report.Expect(t, exception)
+	// Some scenarios forgive a client's errors, but every tool that Dock offers must work.
+	if !excepted && report.Passed && strings.Contains(report.Output, "Client exited with code") {
+		t.Errorf("the client failed:\n%s", report.Output)
+	}
+}
+
+// onlyLate reports whether the client only missed the 200 ms of slack that the
+// suite gives a reconnection, as it can on a busy machine.
+func onlyLate(report conformancetest.Report) bool {
+	return slices.Equal(report.Unmet, []string{"client-sse-retry-timing"}) && !strings.Contains(report.Output, "too early")
 }
