@@ -94,3 +94,12 @@ func TestMalformedToolIsWithheldAlone(t *testing.T) {
 		t.Error("the list was kept although the keys changed")
 	}
 }
+
+func TestRepeatedAndMissingNames(t *testing.T) {
+	client := listingServer(t, `{"name":"echo","description":"first"}`, `{"description":"nameless"}`, `{"name":"echo","description":"second"}`)
+	path := newTestPath(t, Server{Name: "srv", Client: client})
+	if tools, warnings := path.Tools(), path.Warnings("srv"); len(tools) != 1 || tools[0].Description != "first" || len(warnings) != 2 {
+		t.Errorf("the tools are %+v, and the warnings %q", tools, warnings)
+	}
+	wantOutcome(t, path, "cli", "echo", "", observe.OK)
+}
