@@ -40,11 +40,11 @@ func TestNoLibraryResendsACall(t *testing.T) {
 			var arrivals atomic.Int32
 			test.options.Wrap = wrap(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 				message := peek(r)
-				if message.Get("params.name").Str != "blob" {
+				// Only the first arrival fails, or a client that resends would never stop.
+				if message.Get("params.name").Str != "blob" || arrivals.Add(1) > 1 {
 					next.ServeHTTP(w, r)
 					return
 				}
-				arrivals.Add(1)
 				next.ServeHTTP(httptest.NewRecorder(), r)
 				test.fail(exchange{server: server, w: w, r: r}, message.Get("id").Raw)
 			})
