@@ -86,12 +86,12 @@ type child struct {
 
 func startChild(o orders) (mcpclient.Process, error) {
 	theirIn, stdin, inErr := os.Pipe()
-	defer theirIn.Close()
 	stdout, theirOut, outErr := os.Pipe()
-	defer theirOut.Close()
 	if err := errors.Join(inErr, outErr); err != nil {
 		return nil, err
 	}
+	defer theirIn.Close()
+	defer theirOut.Close()
 	command := exec.Command(must(os.Executable()))
 	command.Env = append(os.Environ(), ordersVariable+"="+string(must(json.Marshal(o))))
 	command.Stdin, command.Stdout, command.Stderr = theirIn, theirOut, os.Stderr

@@ -34,6 +34,7 @@ func (c distantConn) Close() error {
 func resetWithProtocolErrors(config *http.Server) {
 	config.TLSNextProto = map[string]func(*http.Server, *tls.Conn, http.Handler){
 		http2.NextProtoTLS: func(base *http.Server, conn *tls.Conn, handler http.Handler) {
+			//nolint:staticcheck // net/http has no way to see the frames inside TLS
 			new(http2.Server).ServeConn(&resetConn{Conn: conn}, &http2.ServeConnOpts{BaseConfig: base, Handler: handler})
 		},
 	}
