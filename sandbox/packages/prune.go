@@ -27,7 +27,7 @@ func (s *Store) Prune(ctx context.Context, keep []Request) (removed []string, er
 	// Records go first, so that a kill never leaves one that names half a volume.
 	dropped := s.records.Records()
 	for _, request := range keep {
-		delete(dropped, request.key())
+		delete(dropped, request.Key())
 	}
 	for key := range dropped {
 		if err := s.records.Forget(key); err != nil {

@@ -31,7 +31,7 @@ func (s *Store) Refresh(ctx context.Context, request Request) (*Candidate, error
 		s.unrecorded.Release(1)
 		return nil, err
 	}
-	c := &Candidate{store: s, key: request.key(), record: record, Changed: true}
+	c := &Candidate{store: s, key: request.Key(), record: record, Changed: true}
 	if old, _ := s.records.Get(c.key); old.Runtime.Image == record.Runtime.Image && old.Resolution == record.Resolution {
 		c.Discard()
 		c.Changed, record = false, old

@@ -53,8 +53,8 @@ type Request struct {
 
 func (r Request) scripts() bool { return r.InstallScripts && r.Command.Package.Ecosystem == NPM }
 
-// key is the same for all requests that can share an install.
-func (r Request) key() string {
+// Key is the same for all requests that can share an install.
+func (r Request) Key() string {
 	c := r.Command
 	digest := sha256.Sum256(fmt.Appendf(nil, "%s %s %q %q %t", c.kind(), c.Package.Ecosystem, c.Packages(), c.Python, r.scripts()))
 	return fmt.Sprintf("%x", digest[:16])
@@ -120,7 +120,7 @@ func (s *Store) tidy(ctx context.Context) error {
 // The first good install is kept, with its runtime, even if newer versions later fit.
 // Callers that want the same packages share one install, which goes on while any of them waits.
 func (s *Store) Prepare(ctx context.Context, request Request) (Launch, error) {
-	key := request.key()
+	key := request.Key()
 	record, known := s.records.Get(key)
 	if known && s.library.Has(record.Runtime.Image) {
 		return record.launch(request.Command)
@@ -144,7 +144,7 @@ func (s *Store) Prepare(ctx context.Context, request Request) (Launch, error) {
 // replaceLostRuntime mends a record whose image is gone, as after a change of CA. Its packages are
 // kept if a runtime is at hand that they were built for; otherwise it is dropped.
 func (s *Store) replaceLostRuntime(ctx context.Context, request Request) error {
-	key, kind := request.key(), request.Command.kind()
+	key, kind := request.Key(), request.Command.kind()
 	record, known := s.records.Get(key)
 	if !known || s.library.Has(record.Runtime.Image) {
 		return nil
