@@ -16,6 +16,8 @@ const (
 	fastestWrites = 2 << 30
 	shortestPause = 50 * time.Millisecond
 	longestPause  = 2 * time.Second
+	// measureTime bounds how long the guard looks at a workspace and not at the disk.
+	measureTime = 10 * time.Second
 
 	// The ballast is space held for the dock's own state, since a container can
 	// take all the rest between two looks.
@@ -30,9 +32,12 @@ type diskGuard struct {
 
 	// floor is the free space below which the guard acts. It follows a disk that
 	// is already low, so that a sleeve can be started again to clear up.
-	floor int64
-	sizes map[*stack]int64 // each workspace, when it was last measured
+	floor    int64
+	measured map[*stack]measurement
 }
+
+// A measurement is the size of a workspace, and the free space at that time.
+type measurement struct{ size, free int64 }
 
 // run watches the disk until ctx ends.
 func (g *diskGuard) run(ctx context.Context) {
@@ -57,45 +62,48 @@ func (g *diskGuard) look(ctx context.Context, free int64) {
 		g.floor = 0
 	}
 	g.floor = max(g.floor, min(g.reserve, free*3/4))
-	known := make(map[*stack]int64, len(g.sizes))
+	known := make(map[*stack]measurement, len(g.measured))
 	for _, s := range g.dock.allStacks() {
-		size, measured := g.sizes[s]
+		last, measured := g.measured[s]
 		if !measured {
-			size, _ = s.workspaceSize(ctx) // if that fails, all of it will count as growth
+			last = measure(ctx, s, free)
 		}
-		known[s] = size
+		known[s] = last
 		if free > 2*g.reserve {
 			s.halt(nil)
 		}
 	}
-	g.sizes = known
+	g.measured = known
 	if free > g.reserve {
 		g.holdBallast()
 	}
 }
 
-// stopGrowth halts the stacks whose workspaces grew the most.
-// When next to none is left it halts all, as an open, deleted file cannot be measured.
+func measure(ctx context.Context, s *stack, free int64) measurement {
+	ctx, cancel := context.WithTimeout(ctx, measureTime)
+	defer cancel()
+	size, _ := s.workspaceSize(ctx) // beside an error it is a lower bound
+	return measurement{size, free}
+}
+
+// stopGrowth halts each stack whose workspace took a quarter or more of the space
+// lost since it was measured. When next to none is left it halts all, as a file
+// that is open and deleted cannot be measured.
 func (g *diskGuard) stopGrowth(ctx context.Context, free int64) {
-	halt := func(s *stack, cause string) {
+	for _, s := range g.dock.allStacks() {
+		cause := "the disk is almost full"
+		if free > g.reserve/16 {
+			before, now := g.measured[s], measure(ctx, s, free)
+			g.measured[s] = now
+			if now.size-before.size < max(before.free-free, g.floor/4)/4 {
+				continue
+			}
+			cause = fmt.Sprintf("its workspace grew to %s and is filling the disk", units.BytesSize(float64(now.size)))
+		}
 		s.halt(&api.Error{
 			Message: fmt.Sprintf("stopped: %s (%s free)", cause, units.BytesSize(float64(free))),
 			Remedy:  "free some space and it starts again, or run `dock apply` to start the sleeve and delete files with `shell`",
 		})
-	}
-	growth, most := map[*stack]int64{}, int64(0)
-	for _, s := range g.dock.allStacks() {
-		if free <= g.reserve/16 {
-			halt(s, "the disk is almost full")
-		} else if size, _ := s.workspaceSize(ctx); size > 0 { // beside an error it is a lower bound
-			growth[s], g.sizes[s] = size-g.sizes[s], size
-			most = max(most, growth[s])
-		}
-	}
-	for s, grown := range growth {
-		if grown >= max(most/2, g.floor/16) {
-			halt(s, fmt.Sprintf("its workspace grew to %s and is filling the disk", units.BytesSize(float64(g.sizes[s]))))
-		}
 	}
 }
 

@@ -48,6 +48,9 @@ type Dock struct {
 	home     *home
 	identity *sealing.Identity
 
+	// maintaining lets one update or prune run at a time.
+	maintaining sync.Mutex
+
 	// changing orders changes to the desired state, from storing one to acting on it.
 	changing sync.Mutex
 	closed   bool
@@ -65,9 +68,6 @@ type services struct {
 	db     *state.DB
 	events *observe.Log
 	log    *slog.Logger
-
-	// maintaining keeps a prune from taking what an update is trying out.
-	maintaining sync.Mutex
 }
 
 // Open locks the home, clears away what an earlier dock left behind, and starts

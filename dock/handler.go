@@ -51,7 +51,9 @@ func (d *Dock) routes() http.Handler {
 	mux.Handle("GET /stack/tools", streams(onStack(d, (*stack).serveTools)))
 	mux.Handle("POST /stack/call", streams(onStack(d, (*stack).serveCall)))
 	mux.Handle("POST /stack/ask", streams(onStack(d, (*stack).ask)))
-	mux.Handle("POST /stack/update", streams(onStack(d, (*stack).update)))
+	mux.Handle("POST /stack/update", streams(onStack(d, func(s *stack, ctx context.Context, _ none, send func(api.Update) error) error {
+		return d.update(ctx, s, send)
+	})))
 	mux.Handle("GET /stack/logs", streams(onStack(d, (*stack).serveLogs)))
 	mux.Handle("/stack/files", endpoint(d.serveFiles))
 	return mux

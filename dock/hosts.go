@@ -49,6 +49,9 @@ func (s *server) sawAttempt(attempt egress.Attempt) {
 	if !hidden {
 		refusal.Host, refusal.Allow = refused.Host, refused.Line()
 	}
+	if keys := s.plan.container.cappedBy; len(keys) > 0 && refused.Reason == egress.NotListed {
+		refusal.Reason, refusal.Keys = api.OutsideKey, join(keys)
+	}
 	remember(s.hosts, s.hosts.refused, refusal)
 	if s.hosts.events.Allow() {
 		s.stack.events.Record(observe.Event{

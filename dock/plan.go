@@ -48,6 +48,7 @@ type containerPlan struct {
 	request   packages.Request
 	args, env []string
 	egress    egress.Allowlist
+	cappedBy  []string // the keys whose origins bound egress
 	workspace spec.Access
 	limits    sandbox.Limits
 }
@@ -127,6 +128,7 @@ func planLocal(server *spec.Server, keys keyring) (*containerPlan, *api.Error) {
 			return nil, fault
 		}
 		container.egress = capEgress(container.egress, key)
+		container.cappedBy = append(container.cappedBy, key.Name)
 	}
 	for _, arg := range local.Args {
 		if text, ok := keys.text(arg); ok {

@@ -34,5 +34,9 @@ func describeRefusal(refusal api.Refusal) string {
 	if refusal.Allow == "" {
 		return text + " (" + strings.ReplaceAll(refusal.Reason, "_", " ") + ")"
 	}
-	return text + "; to allow it, add " + strconv.Quote(refusal.Allow) + " to egress"
+	text += "; to allow it, add " + strconv.Quote(refusal.Allow) + " to egress"
+	if refusal.Reason == api.OutsideKey {
+		text += " if it is not there, and seal " + cmp.Or(refusal.Keys, "the server's key") + " `--for` that origin too"
+	}
+	return text
 }

@@ -20,7 +20,7 @@ func updateCommand() *cobra.Command {
 		RunE: withDock(func(ctx context.Context, client *api.Client, args []string) (failed error) {
 			stderr.printf("Looking for updates to %s, one server at a time.\n", printable.Line(args[0]))
 			for update, err := range client.Update(ctx, args[0]) {
-				from, to := printable.Line(cmp.Or(update.From, "nothing")), printable.Line(update.To)
+				from, to := printable.Line(cmp.Or(update.From, "what it had")), printable.Line(cmp.Or(update.To, "the newest"))
 				switch {
 				case err != nil:
 					return err

@@ -113,7 +113,11 @@ type Refusal struct {
 	Host   string `json:"host"`
 	Reason string `json:"reason"`
 	Allow  string `json:"allow,omitempty"`
+	Keys   string `json:"keys,omitempty"` // with OutsideKey, their names
 }
+
+// OutsideKey is a Refusal's reason for a server whose keys name the origins that it may reach.
+const OutsideKey = "outside_key"
 
 // An UpdateResult is what came of refreshing one server.
 type UpdateResult string

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -47,8 +48,9 @@ func chooseEngine(ctx context.Context, options Options) (sandbox.Engine, error) 
 	if err != nil {
 		return nil, err
 	}
+	var left sandbox.Engine
 	if options.Recorded != "" && choices[0].name != options.Recorded {
-		if err := checkLeaving(ctx, options); err != nil {
+		if left, err = leave(ctx, options); err != nil {
 			return nil, err
 		}
 	}
@@ -57,6 +59,11 @@ func chooseEngine(ctx context.Context, options Options) (sandbox.Engine, error) 
 		engine, err := k.start(ctx, options)
 		if err == nil && k.name != options.Recorded {
 			err = sandbox.Probe(ctx, engine)
+		}
+		if err == nil && left != nil {
+			if err := empty(ctx, left); err != nil {
+				options.Log.Warn("the last engine still holds images or packages", "engine", left.Name(), "error", err)
+			}
 		}
 		if err == nil || ctx.Err() != nil {
 			return engine, ctx.Err()
@@ -74,39 +81,47 @@ func (k kind) start(ctx context.Context, options Options) (sandbox.Engine, error
 	return engine, engine.Sweep(ctx)
 }
 
-// checkLeaving refuses a change of engine that would strand a workspace.
-func checkLeaving(ctx context.Context, options Options) error {
+// leave returns the recorded engine, or refuses a change that would strand a workspace in it.
+func leave(ctx context.Context, options Options) (sandbox.Engine, error) {
 	stay := "keep to " + options.Recorded + ": unset DOCK_ENGINE, and `engine` in config.yaml"
 	options.Config.Engine = ""
-	stacks, err := workspaces(ctx, options)
-	if err != nil {
-		return &api.Error{Message: fmt.Sprintf("this dock's workspaces are in the %s engine, which does not answer: %v", options.Recorded, err), Remedy: stay}
-	}
-	if len(stacks) > 0 {
-		return &api.Error{
-			Message: fmt.Sprintf("the engine cannot be changed while %s holds the workspaces of: %s", options.Recorded, strings.Join(stacks, ", ")),
-			Remedy:  stay + ". To move, copy their files out with `dock cp`, and run `dock remove --purge` on each",
-		}
-	}
-	return nil
-}
-
-func workspaces(ctx context.Context, options Options) (stacks []string, err error) {
 	recorded, err := candidates(options)
 	if err != nil {
 		return nil, err
 	}
+	var volumes, stacks []string
 	engine, err := recorded[0].start(ctx, options)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		volumes, err = engine.Volumes(ctx)
 	}
-	volumes, err := engine.Volumes(ctx)
+	if err != nil {
+		return nil, &api.Error{Message: fmt.Sprintf("this dock's workspaces are in the %s engine, which does not answer: %v", options.Recorded, err), Remedy: stay}
+	}
 	for _, volume := range volumes {
 		if stack, ok := strings.CutPrefix(volume, workspacePrefix); ok {
 			stacks = append(stacks, stack)
 		}
 	}
-	return stacks, err
+	if len(stacks) > 0 {
+		return nil, &api.Error{
+			Message: fmt.Sprintf("the engine cannot be changed while %s holds the workspaces of: %s", options.Recorded, strings.Join(stacks, ", ")),
+			Remedy:  stay + ". To move, copy their files out with `dock cp`, and run `dock remove --purge` on each",
+		}
+	}
+	return engine, nil
+}
+
+// empty removes the packages and images of an engine that holds no workspace.
+func empty(ctx context.Context, engine sandbox.Engine) error {
+	volumes, volumesErr := engine.Volumes(ctx)
+	images, err := engine.Images(ctx)
+	for _, volume := range volumes {
+		err = errors.Join(err, engine.RemoveVolume(ctx, volume))
+	}
+	for _, image := range images {
+		err = errors.Join(err, engine.RemoveImage(ctx, image))
+	}
+	return errors.Join(volumesErr, err)
 }
 
 // shortID makes the label of a dock's containers.
