@@ -55,6 +55,14 @@ var synonyms = map[string]string{
 	"allowedtools": "tools",
 	"includetools": "tools",
 	"excludetools": "blockedTools",
+	"cron":         "schedule",
+	"tz":           "timezone",
+	"branch":       "ref",
+	"token":        "key",
+	"repositories": "repos",
+	"webhook":      "url",
+	"maxtokens":    "maxOutputTokens",
+	"maxturns":     "turns",
 }
 
 var separators = strings.NewReplacer("_", "", "-", "")

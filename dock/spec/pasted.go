@@ -5,7 +5,7 @@ import "regexp"
 const (
 	pastedMessage = "looks like a pasted key"
 	keyRemedy     = "store the key with dock key set NAME, and write { secretRef: NAME }"
-	pastedRemedy  = "take it out of the file, store it with dock key set NAME, and name it with { secretRef: NAME } in headers, query, env or args"
+	pastedRemedy  = "take it out of the file, store it with dock key set NAME, and name it with { secretRef: NAME } in key, notify, headers, query, env or args"
 )
 
 // refuseKeysInLines covers what no field does, such as comments: the dock stores the whole file.
@@ -21,7 +21,7 @@ func (r *report) refuseKeysInLines() {
 // found it already, that problem gets the field's name.
 func (r *report) refuseKey(first, last int, path string) {
 	for i, p := range r.problems {
-		if p.Message == pastedMessage && p.Field == "" && first <= p.Line && p.Line <= last {
+		if p.Message == pastedMessage && (p.Field == "" || p.Field == path) && first <= p.Line && p.Line <= last {
 			r.problems[i].Field = path
 			return
 		}

@@ -80,8 +80,7 @@ func TestOneMistakeIsOneProblem(t *testing.T) {
 
 func TestUnsupportedIsRefused(t *testing.T) {
 	for _, source := range []string{
-		"project: p", "role: lead", "schedule: {cron: x}", "model: {provider: openai, name: m, key: {secretRef: k}}",
-		remote + "approve: writes", remote + "auth: oauth", remote + "scopes: [a]", local + "start: lazy",
+		"project: p", "role: lead", remote + "auth: oauth", remote + "scopes: [a]", local + "start: lazy",
 	} {
 		refused(t, source, "not supported by this version")
 	}

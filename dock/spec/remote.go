@@ -16,7 +16,7 @@ import (
 const maxURLLength = 512
 
 func readRemote(m *mapping) *Remote {
-	remote := &Remote{URL: readURL(m.get("url")), Transport: m.get("transport").oneOf("", "http", "sse")}
+	remote := &Remote{URL: readURL(m.get("url"), "https://example.com/mcp", "headers"), Transport: m.get("transport").oneOf("", "http", "sse")}
 	headers := firstUses{}
 	remote.Headers = readVariables(m.get("headers"), func(entry field, value Value) {
 		checkHeader(entry, value)
@@ -55,8 +55,18 @@ func checkHeader(entry field, value Value) {
 	}
 }
 
-func readURL(f field) *url.URL {
-	const remedy = "write a whole address, such as https://example.com/mcp"
+// readBaseURL reads an address that paths are added to.
+func readBaseURL(f field, example, keyField string) *url.URL {
+	u := readURL(f, example, keyField)
+	if u != nil && u.RawQuery != "" {
+		f.fail("has a query", "remove the ? and what follows it")
+	}
+	return u
+}
+
+// readURL's remedies show the example, and name keyField as the place for a key.
+func readURL(f field, example, keyField string) *url.URL {
+	remedy := "write a whole address, such as " + example
 	text, ok := f.text(remedy)
 	if !ok {
 		return nil
@@ -77,7 +87,7 @@ func readURL(f field) *url.URL {
 	case !validPort(u.Port()):
 		f.fail("has a port that does not exist", "use one from 1 to 65535")
 	case u.User != nil:
-		f.fail("has a user name", "remove it, and send a key in headers with { secretRef: NAME }")
+		f.fail("has a user name", "remove it, and put { secretRef: NAME } in "+keyField)
 	case strings.Contains(text, "#"):
 		f.fail("has a fragment", "remove the # and what follows it")
 	case u.Scheme == "http" && !isPrivateHost(u.Hostname()):

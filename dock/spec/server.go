@@ -85,14 +85,14 @@ func readServer(m *mapping, stack *Spec) Server {
 		Timeout:       m.get("timeout").duration(defaultTimeout, 100*time.Millisecond, 24*time.Hour),
 		Credentials:   m.get("credentials").oneOf("mask", "mask", "block", "allow"),
 		AutoReconnect: m.get("autoReconnect").boolean(true),
+		ToolSearch:    m.get("toolSearch").boolean(stack.ToolSearch),
 		Enabled:       m.get("enabled").boolean(true),
 	}
 	if server.Name != "" {
 		server.Prefix = server.Name + "__"
 	}
 	server.Prefix = parsed(m.get("prefix"), server.Prefix, "use at most 42 letters, digits and _, ending in _", matching(toolPrefix))
-	server.Tools = readPatterns(m.get("tools"), "write [] for no tools or a list of names, or remove it for all", server.Name)
-	server.BlockedTools = readPatterns(m.get("blockedTools").mayBeEmpty(), `write a list such as ["delete_*"]`, server.Name)
+	readServerTools(m, &server, stack)
 
 	remote, local := m.get("url").present(), m.get("command").present()
 	local = m.get("image").present() || local
@@ -140,25 +140,4 @@ func readServerName(m *mapping) string {
 		f.fail(`the name "dock" is reserved for the built-in tools`, "choose another name")
 	}
 	return name
-}
-
-// readPatterns returns nil only when the field is left out. It refuses patterns that would
-// quietly match nothing, since in blockedTools those would leave a tool open.
-func readPatterns(f field, remedy, server string) []string {
-	if !f.present() {
-		return nil
-	}
-	const patternRemedy = `write one tool's name, or one pattern such as "get_*"`
-	patterns := []string{}
-	for _, item := range f.items(remedy) {
-		pattern := parsed(item, "", patternRemedy, func(text string) (string, bool) {
-			_, err := matchGlob(text, "")
-			return text, err == nil && text != "" && !strings.ContainsAny(text, ",{|")
-		})
-		if server != "" && strings.HasPrefix(pattern, server+"__") {
-			item.fail("starts with the server's prefix", "write the tool's name as the server itself gives it")
-		}
-		patterns = append(patterns, pattern)
-	}
-	return patterns
 }

@@ -8,16 +8,14 @@
 // repeats the key.
 //
 // To add a field, give it a place in its type and read it where its neighbours are read (stack.go,
-// server.go, remote.go or local.go). Asking a mapping for a field is what makes the field known.
+// server.go and the files they call). Asking a mapping for a field is what makes the field known.
 // A field for one kind of server also goes in remoteFields or localFields, and a row for it in
 // unsupported.go must go.
 package spec
 
 import (
 	"net/url"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"sleevedock/sandbox"
@@ -35,13 +33,33 @@ type Spec struct {
 	Limits         sandbox.Limits
 	MaxResultChars int
 	Servers        []Server
+
+	Builtins        []string // nil: all; see OffersBuiltin
+	Approve         Approve  // for the built-in tools; each server has its own
+	ApprovalTimeout time.Duration
+	ToolSearch      bool // for every server
+
+	Repos       []Repo
+	Schedule    *Schedule // nil: runs start only when asked
+	Notify      *Notify   // nil: nothing is sent
+	Run         RunLimits
+	DailyTokens int64
+}
+
+// RunLimits are what one run may spend.
+type RunLimits struct {
+	Turns  int
+	Tokens int64
+	Time   time.Duration
 }
 
 // Model is the model that does a stack's runs.
 type Model struct {
 	Provider, Name string
-	Key            Value    // always names a key
+	Key            Value    // names a key, or is zero for an OpenAI-compatible server that takes none
 	BaseURL        *url.URL // the provider's own when the spec gives none
+
+	ContextTokens, MaxOutputTokens int // 0: the provider's default
 }
 
 // Value is plain Text or, when SecretRef is set, Prefix followed by the key of that name.
@@ -63,6 +81,8 @@ type Server struct {
 	Name, Prefix           string
 	Tools                  []string // nil: all
 	BlockedTools           []string
+	Approve                Approve
+	ToolSearch             bool // the stack's, unless the server sets its own
 	Timeout                time.Duration
 	Credentials            string // mask, block or allow: for those in a result that the dock does not hold
 	AutoReconnect, Enabled bool
@@ -101,11 +121,12 @@ const (
 // KeyUse is one place where a spec names a key.
 type KeyUse struct {
 	Key      string
-	Label    string // what masks it: "github.Authorization", "model.key", "db.args"
+	Label    string // what masks it: "github.Authorization", "model.key", "db.args", "repos.key", "notify.url"
 	Optional bool
 }
 
-// KeyUses lists the model's key, then those of each server in order, disabled ones included.
+// KeyUses lists the model's key, those of each server in order, disabled ones included, then those
+// of the repositories and the webhook.
 func (s *Spec) KeyUses() []KeyUse {
 	var uses []KeyUse
 	if s.Model != nil {
@@ -113,6 +134,12 @@ func (s *Spec) KeyUses() []KeyUse {
 	}
 	for i := range s.Servers {
 		uses = append(uses, s.Servers[i].KeyUses()...)
+	}
+	for _, repo := range s.Repos {
+		uses = appendUse(uses, "repos.key", repo.Key)
+	}
+	if s.Notify != nil {
+		uses = appendUse(uses, "notify.url", s.Notify.URL)
 	}
 	return uses
 }
@@ -141,21 +168,4 @@ func appendUse(uses []KeyUse, label string, v Value) []KeyUse {
 		return uses
 	}
 	return append(uses, KeyUse{Key: v.SecretRef, Label: label, Optional: v.Optional})
-}
-
-// Offers reports whether the stack may list and call a tool, given the server's own name for it.
-func (s *Server) Offers(tool string) bool {
-	matches := func(pattern string) bool {
-		matched, _ := matchGlob(pattern, tool) // Parse has refused malformed patterns
-		return matched
-	}
-	if s.Tools != nil && !slices.ContainsFunc(s.Tools, matches) {
-		return false
-	}
-	return !slices.ContainsFunc(s.BlockedTools, matches)
-}
-
-// matchGlob is path.Match with the slash made ordinary, so "delete_*" blocks "delete_repo/branch".
-func matchGlob(pattern, name string) (bool, error) {
-	return path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
 }

@@ -70,7 +70,7 @@ mcpServers:
     start: eager
 `)
 	rule, _ := egress.ParseRule("example.com")
-	equal(t, spec.Model, &Model{"anthropic", "m", Value{SecretRef: "anthropic-key"}, &url.URL{Scheme: "http", Host: "127.0.0.1:9", Path: "/v"}})
+	equal(t, spec.Model, &Model{"anthropic", "m", Value{SecretRef: "anthropic-key"}, &url.URL{Scheme: "http", Host: "127.0.0.1:9", Path: "/v"}, 0, 0})
 	equal(t, []any{spec.Name, spec.Instructions, spec.MaxResultChars}, []any{"triage", "Triage.", 500})
 	equal(t, spec.Servers[0], Server{
 		Name: "github", Prefix: "gh_", Tools: []string{}, BlockedTools: []string{"delete_*"}, Timeout: 2 * time.Minute, Credentials: "block",

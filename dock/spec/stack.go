@@ -1,11 +1,11 @@
 package spec
 
 import (
-	"net/url"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/docker/go-units"
 
@@ -13,7 +13,15 @@ import (
 	"sleevedock/sandbox/egress"
 )
 
-const defaultMaxResultChars = 20_000
+const (
+	defaultMaxResultChars  = 20_000
+	defaultApprovalTimeout = 15 * time.Minute
+	defaultDailyTokens     = 20_000_000
+	maxTokenLimit          = 1_000_000_000_000
+	week                   = 7 * 24 * time.Hour
+)
+
+var defaultRunLimits = RunLimits{Turns: 100, Tokens: 5_000_000, Time: time.Hour}
 
 // Parse reads a spec. A spec without a name is named after filename, less its folder and extension.
 // The Spec is nil if any Problem is an error; warnings come with a valid Spec.
@@ -36,12 +44,29 @@ func readStack(f field, filename string) *Spec {
 	}
 	defer m.refuseUnknown()
 	spec := &Spec{
-		Name:           readStackName(m.get("name"), filename),
-		Model:          readModel(m.get("model")),
-		Env:            readStackEnv(m.get("env")),
-		Egress:         readEgress(m.get("egress"), publicHosts()),
-		Limits:         readLimits(m.get("limits"), sandbox.DefaultLimits),
-		MaxResultChars: m.get("maxResultChars").integer(defaultMaxResultChars, 100, 10_000_000),
+		Name:            readStackName(m.get("name"), filename),
+		Model:           readModel(m.get("model")),
+		Env:             readStackEnv(m.get("env")),
+		Egress:          readEgress(m.get("egress"), publicHosts()),
+		Limits:          readLimits(m.get("limits"), sandbox.DefaultLimits),
+		MaxResultChars:  m.get("maxResultChars").integer(defaultMaxResultChars, 100, 10_000_000),
+		ApprovalTimeout: m.get("approvalTimeout").duration(defaultApprovalTimeout, time.Second, week),
+		ToolSearch:      m.get("toolSearch").boolean(false),
+		Repos:           readRepos(m.get("repos")),
+		Schedule:        readSchedule(m.get("schedule")),
+		Notify:          readNotify(m.get("notify")),
+		Run:             readRunLimits(m.get("run")),
+		DailyTokens:     int64(m.get("dailyTokens").integer(defaultDailyTokens, 1, maxTokenLimit)),
+	}
+	readBuiltins(m, spec)
+	if !m.has("model") {
+		const remedy = "add a model, or remove it"
+		if spec.Schedule != nil {
+			m.get("schedule").fail("starts runs, and a stack with no model has none", remedy)
+		}
+		if spec.Repos != nil {
+			m.get("repos").fail("are fetched before each run, and a stack with no model has none", remedy)
+		}
 	}
 	spec.Instructions, _ = m.get("instructions").mayBeEmpty().text("write instructions: | and indent the text below it")
 	spec.Servers = readServers(m.get("mcpServers"), spec)
@@ -66,44 +91,17 @@ func matching(pattern *regexp.Regexp) func(string) (string, bool) {
 	return func(text string) (string, bool) { return text, pattern.MatchString(text) }
 }
 
-var modelName = regexp.MustCompile(`^[[:graph:]]{1,256}$`)
-
-func readModel(f field) *Model {
-	m, ok := f.mapping(inModel, "write provider, name and key below it")
+func readRunLimits(f field) RunLimits {
+	m, ok := f.mayBeEmpty().mapping(inLimits, "write { turns: 100, tokens: 5000000, time: 1h }")
 	if !ok {
-		return nil
+		return defaultRunLimits
 	}
 	defer m.refuseUnknown()
-	const nameRemedy = "write the model's id as its provider lists it"
-	model := &Model{
-		Provider: m.get("provider").required("add provider: anthropic").oneOf("", "anthropic"),
-		Name:     parsed(m.get("name").required(nameRemedy), "", nameRemedy, matching(modelName)),
-		Key:      readModelKey(m.get("key").required(keyRemedy)),
-		BaseURL:  &url.URL{Scheme: "https", Host: "api.anthropic.com"},
+	return RunLimits{
+		Turns:  m.get("turns").integer(defaultRunLimits.Turns, 1, 10_000),
+		Tokens: int64(m.get("tokens").integer(int(defaultRunLimits.Tokens), 1, maxTokenLimit)),
+		Time:   m.get("time").duration(defaultRunLimits.Time, time.Second, week),
 	}
-	base := m.get("baseURL")
-	if u := readURL(base); u != nil {
-		model.BaseURL = u
-		if u.RawQuery != "" {
-			base.fail("has a query", "remove the ? and what follows it")
-		}
-	}
-	return model
-}
-
-func readModelKey(f field) Value {
-	if f.is(textKind) && !f.refusePlain(keyName, f.node.text) {
-		f.fail("must name a key", keyRemedy)
-	}
-	if f.is(textKind) {
-		return Value{}
-	}
-	m, ok := f.mapping(inValue, keyRemedy)
-	if !ok {
-		return Value{}
-	}
-	defer m.refuseUnknown()
-	return Value{SecretRef: readKeyName(m.get("secretRef").required(keyRemedy))}
 }
 
 func readStackEnv(f field) map[string]string {

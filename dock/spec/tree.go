@@ -92,7 +92,7 @@ func (t *tree) read(n ast.Node, path string) *node {
 		return t.scalar(n.Value.Value, lineOf(n), n.Value.GetToken(), path)
 	case ast.ScalarNode:
 		value := n.GetToken()
-		if value.Type == token.StringType && curlyQuoted.MatchString(value.Value) && path != "instructions" {
+		if value.Type == token.StringType && curlyQuoted.MatchString(value.Value) && path != "instructions" && path != "schedule.task" {
 			return t.refuse(n, path, "is in curly quotes, which YAML keeps as text", "replace them with straight ones")
 		}
 		return t.scalar(value.Value, lineOf(n), value, path)

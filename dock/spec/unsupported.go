@@ -9,10 +9,13 @@ const (
 	inLimits
 	inServer
 	inValue
+	inRepo
+	inSchedule
+	inNotify
 )
 
 // unsupported lists what this version cannot do. It is refused, because ignoring a field such as
-// approve would run a stack with less protection than its author asked for.
+// auth would run another stack than its author asked for.
 var unsupported = []struct {
 	scope  scope
 	field  string
@@ -21,9 +24,6 @@ var unsupported = []struct {
 }{
 	{inStack, "project", "", "remove it"},
 	{inStack, "role", "", "remove it"},
-	{inStack, "schedule", "", "remove it, and start runs with dock ask"},
-	{inModel, "provider", "openai", "use anthropic"},
-	{inServer, "approve", "", "remove it, and list those tools in blockedTools"},
 	{inServer, "auth", "", "remove it, and send a key in headers"},
 	{inServer, "scopes", "", "remove it"},
 	{inServer, "start", "lazy", "use eager"},

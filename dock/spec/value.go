@@ -62,6 +62,22 @@ func readPlain(f field, class nameClass) (string, bool) {
 	return "", false
 }
 
+// readKey reads a field that takes only the name of a key.
+func readKey(f field) Value {
+	if f.is(textKind) {
+		if !f.refusePlain(keyName, f.node.text) {
+			f.fail("must name a key", keyRemedy)
+		}
+		return Value{}
+	}
+	m, ok := f.mapping(inValue, keyRemedy)
+	if !ok {
+		return Value{}
+	}
+	defer m.refuseUnknown()
+	return Value{SecretRef: readKeyName(m.get("secretRef").required(keyRemedy))}
+}
+
 func readKeyName(f field) string {
 	const remedy = "write the name given to dock key set, such as github-token"
 	if f.is(textKind) && looksRandom(f.node.text) {
