@@ -1,19 +1,21 @@
-// Package modeltest is a scripted model on loopback that speaks the Anthropic
-// Messages API. Each request gets the next reply of the script:
+// Package modeltest is a scripted model on loopback that speaks Anthropic's
+// Messages API or OpenAI's Chat Completions. Each request gets the next reply
+// of the script, and one script suits both:
 //
-//	model := modeltest.Start(t,
+//	model := modeltest.OpenAI.Start(t,
 //		modeltest.Call("shell", `{"command": "id -u"}`),
 //		modeltest.Say("Done."),
 //	)
 //	// Run a task against model.URL, with modeltest.Key and modeltest.Model.
 //	uid := model.Results()[0].Text
 //
+// Where a turn may be asked twice, as after a crash, use [API.Serve].
+//
 // Another key gets a 401 and another model a 404. A request that breaks one of
 // the API's rules, or comes after the script's end, fails the test.
 package modeltest
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -30,26 +32,67 @@ const (
 	Model = "scripted-model"
 )
 
+// An API is named as a spec's model.provider names it.
+type API string
+
+// The APIs that a Server can speak.
+const (
+	Anthropic API = "anthropic"
+	OpenAI    API = "openai"
+)
+
+// APIs lists them, for a test that runs on each.
+var APIs = []API{Anthropic, OpenAI}
+
+// A dialect is one API's wire format and rules.
+type dialect interface {
+	// paths returns the base URL's path, and the one that is served.
+	paths() (base, served string)
+	authorized(http.Header) bool
+	// read refuses what the real API would, and also a request that does not stream.
+	read(header http.Header, body []byte, thoughts map[string][]Block) (Request, error)
+	refuse(http.ResponseWriter, failure)
+	send(stream, Reply)
+}
+
 // Server is a running scripted model.
 type Server struct {
 	URL string // the base URL
 
-	t        testing.TB
+	t       testing.TB
+	dialect dialect
+	answer  func(Request) Reply // nil: follow the script
+
 	mu       sync.Mutex
 	script   []Reply
 	requests []Request
-	thoughts map[string][]Block // by tool_use id: the thinking that must come back with it
+	thoughts map[string][]Block // by call id: the thinking that must come back with it
 }
 
+// Start serves the script as [Anthropic] does.
+func Start(t testing.TB, script ...Reply) *Server { return Anthropic.Start(t, script...) }
+
 // Start serves the script until the test ends.
-func Start(t testing.TB, script ...Reply) *Server {
-	s := &Server{t: t, script: script, thoughts: map[string][]Block{}}
+func (a API) Start(t testing.TB, script ...Reply) *Server {
+	s := a.Serve(t, nil)
+	s.Add(script...)
+	return s
+}
+
+// Serve replies to each request with answer's result, one request at a time.
+// The function must not call the Server's methods.
+func (a API) Serve(t testing.TB, answer func(Request) Reply) *Server {
+	s := &Server{t: t, dialect: anthropic{}, answer: answer, thoughts: map[string][]Block{}}
+	if a == OpenAI {
+		s.dialect = openAI{}
+	}
 	listener := httptest.NewServer(http.HandlerFunc(s.serve))
 	t.Cleanup(func() {
 		listener.CloseClientConnections()
 		listener.Close()
 	})
-	s.URL = listener.URL
+	base, _ := s.dialect.paths()
+	s.URL = listener.URL + base
 	return s
 }
 
@@ -81,43 +124,51 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // The client has gone.
 	}
-	request := Request{Header: r.Header, Body: string(body)}
-	err = json.Unmarshal(body, &request)
-	switch {
-	case r.Method != http.MethodPost || r.URL.Path != "/v1/messages":
-		refuse(w, http.StatusNotFound, "Not found")
-		return
-	case r.Header.Get("Authorization") != "Bearer "+Key && r.Header.Get("X-Api-Key") != Key:
-		refuse(w, http.StatusUnauthorized, "invalid API key")
-		return
-	case err == nil && request.Model != Model:
-		refuse(w, http.StatusNotFound, "model: "+request.Model)
-		return
-	}
 	var reply Reply
-	if err == nil {
-		reply, err = s.next(request)
+	switch _, served := s.dialect.paths(); {
+	case r.Method != http.MethodPost || r.URL.Path != served:
+		reply.failure = failure{status: http.StatusNotFound, message: "Not found"}
+	case !s.dialect.authorized(r.Header):
+		reply.failure = failure{status: http.StatusUnauthorized, message: "invalid API key"}
+	default:
+		if reply, err = s.next(r.Header, body); err != nil {
+			s.t.Errorf("the model refused a request: %v", err)
+			reply.failure = failure{status: http.StatusBadRequest, message: err.Error()}
+		}
 	}
-	if err != nil {
-		s.t.Errorf("the model refused a request: %v", err)
-		refuse(w, http.StatusBadRequest, err.Error())
+	if reply.gate != nil {
+		select {
+		case <-reply.gate:
+		case <-r.Context().Done():
+			return
+		}
+	}
+	if reply.failure.status != 0 {
+		s.dialect.refuse(w, reply.failure)
 		return
 	}
-	reply.send(w, r)
+	w.Header().Set("Content-Type", "text/event-stream")
+	s.dialect.send(stream{w}, reply)
 }
 
-func (s *Server) next(request Request) (Reply, error) {
+func (s *Server) next(header http.Header, body []byte) (reply Reply, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := request.check(s.thoughts); err != nil {
+	request, err := s.dialect.read(header, body, s.thoughts)
+	request.Header, request.Body = header, string(body)
+	switch {
+	case err != nil:
 		return Reply{}, err
-	}
-	if len(s.script) == 0 {
+	case request.Model != Model:
+		return Reply{failure: failure{status: http.StatusNotFound, message: "model: " + request.Model}}, nil
+	case s.answer != nil:
+		reply = s.answer(request)
+	case len(s.script) == 0:
 		return Reply{}, errors.New("the script has no reply left")
+	default:
+		reply, s.script = s.script[0], s.script[1:]
 	}
 	s.requests = append(s.requests, request)
-	reply := s.script[0]
-	s.script = s.script[1:]
 
 	reply.blocks = slices.Clone(reply.blocks)
 	for i := range reply.blocks {
@@ -126,17 +177,7 @@ func (s *Server) next(request Request) (Reply, error) {
 			s.thoughts[block.ID] = thinkingIn(reply.blocks)
 		}
 	}
+	reply.failure.toolAt = slices.Index(request.ToolNames(), reply.failure.tool)
+	reply.metered = request.metered
 	return reply, nil
-}
-
-var errorTypes = map[int]string{
-	400: "invalid_request_error", 401: "authentication_error", 402: "billing_error", 403: "permission_error",
-	404: "not_found_error", 429: "rate_limit_error", 500: "api_error", 529: "overloaded_error",
-}
-
-func refuse(w http.ResponseWriter, status int, message string) {
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Retry-After", "0")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(object{"type": "error", "error": object{"type": errorTypes[status], "message": message}})
 }

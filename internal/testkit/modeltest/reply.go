@@ -12,11 +12,22 @@ import (
 //
 //	Think("Both are needed.").Say("Looking.").Call("a", `{}`).Call("b", `{}`)
 type Reply struct {
-	blocks  []Block
-	stop    string
-	status  int
-	dropped bool
-	gate    <-chan struct{}
+	blocks        []Block
+	stop          string
+	failure       failure
+	dropped       bool
+	gate          <-chan struct{}
+	input, output int
+	metered       bool // the request asked for the usage
+}
+
+// A failure is an API error, which each dialect words in its own way.
+type failure struct {
+	status           int
+	message          string
+	tooLong, noQuota bool
+	tool             string // whose schema is refused
+	toolAt           int
 }
 
 // Say starts a reply with text. Without a call, the reply is the answer.
@@ -31,7 +42,28 @@ func Think(thought string) Reply {
 }
 
 // Fail is an API error with this HTTP status, which may be retried at once.
-func Fail(status int) Reply { return Reply{status: status} }
+func Fail(status int) Reply {
+	return Reply{failure: failure{status: status, message: "a scripted failure"}}
+}
+
+// TooLong is the API's error for a request that overflows the context.
+func TooLong() Reply { return Reply{failure: failure{status: http.StatusBadRequest, tooLong: true}} }
+
+// NoQuota is the API's error for an account that has used up its credit.
+func NoQuota() Reply {
+	return Reply{failure: failure{status: http.StatusPaymentRequired, noQuota: true}}
+}
+
+// RefuseTool is the API's error for a schema that it does not take.
+func RefuseTool(name string) Reply {
+	return Reply{failure: failure{status: http.StatusBadRequest, tool: name}}
+}
+
+// Tokens sets the usage, which is otherwise 100 in and 10 out.
+func (r Reply) Tokens(input, output int) Reply {
+	r.input, r.output = input, output
+	return r
+}
 
 // Say adds text.
 func (r Reply) Say(text string) Reply { return r.with(Block{Type: "text", Text: text}) }
@@ -41,7 +73,7 @@ func (r Reply) Call(tool, arguments string) Reply {
 	return r.with(Block{Type: "tool_use", Name: tool, Input: json.RawMessage(arguments)})
 }
 
-// Stop sets the stop reason, which is otherwise tool_use or end_turn.
+// Stop sets the stop reason, in Anthropic's words, which is otherwise tool_use or end_turn.
 func (r Reply) Stop(reason string) Reply {
 	r.stop = reason
 	return r
@@ -66,75 +98,31 @@ func (r Reply) with(block Block) Reply {
 
 type object = map[string]any
 
-func (r Reply) send(w http.ResponseWriter, request *http.Request) {
-	if r.gate != nil {
-		select {
-		case <-r.gate:
-		case <-request.Context().Done():
-			return
-		}
+func (r Reply) usage() (input, output int) { return cmp.Or(r.input, 100), cmp.Or(r.output, 10) }
+
+func (r Reply) stopReason() string {
+	if slices.ContainsFunc(r.blocks, func(b Block) bool { return b.Type == "tool_use" }) {
+		return cmp.Or(r.stop, "tool_use")
 	}
-	if r.status != 0 {
-		refuse(w, r.status, "a scripted failure")
-		return
-	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	events := stream{w}
-	events.send("message_start", object{"message": object{
-		"id": "msg_scripted", "type": "message", "role": "assistant", "model": Model, "content": []Block{},
-		"stop_reason": nil, "stop_sequence": nil, "usage": object{"input_tokens": 100, "output_tokens": 1},
-	}})
-	events.send("ping", object{})
-	stop := "end_turn"
-	for index, block := range r.blocks {
-		events.sendBlock(index, block)
-		if block.Type == "tool_use" {
-			stop = "tool_use"
-		}
-	}
-	if r.dropped {
-		return
-	}
-	events.send("message_delta", object{
-		"delta": object{"stop_reason": cmp.Or(r.stop, stop), "stop_sequence": nil},
-		"usage": object{"output_tokens": 10},
-	})
-	events.send("message_stop", object{})
+	return cmp.Or(r.stop, "end_turn")
+}
+
+func writeError(w http.ResponseWriter, status int, body object) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Retry-After", "0")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body)
 }
 
 type stream struct{ w http.ResponseWriter }
 
-func (s stream) send(kind string, event object) {
-	event["type"] = kind
+func (s stream) data(event object) {
 	data, _ := json.Marshal(event) // Strings, numbers and maps of them.
-	fmt.Fprintf(s.w, "event: %s\ndata: %s\n\n", kind, data)
+	fmt.Fprintf(s.w, "data: %s\n\n", data)
 	_ = http.NewResponseController(s.w).Flush()
 }
 
-func (s stream) sendBlock(index int, block Block) {
-	start := func(empty object) {
-		empty["type"] = block.Type
-		s.send("content_block_start", object{"index": index, "content_block": empty})
-	}
-	delta := func(kind, field, piece string) {
-		s.send("content_block_delta", object{"index": index, "delta": object{"type": kind, field: piece}})
-	}
-	inHalves := func(kind, field, whole string) {
-		runes := []rune(whole)
-		delta(kind, field, string(runes[:len(runes)/2]))
-		delta(kind, field, string(runes[len(runes)/2:]))
-	}
-	switch block.Type {
-	case "text":
-		start(object{"text": ""})
-		inHalves("text_delta", "text", block.Text)
-	case "thinking":
-		start(object{"thinking": "", "signature": ""})
-		inHalves("thinking_delta", "thinking", block.Thinking)
-		delta("signature_delta", "signature", block.Signature)
-	case "tool_use":
-		start(object{"id": block.ID, "name": block.Name, "input": object{}})
-		inHalves("input_json_delta", "partial_json", string(block.Input))
-	}
-	s.send("content_block_stop", object{"index": index})
+func halves(whole string) []string {
+	runes := []rune(whole)
+	return []string{string(runes[:len(runes)/2]), string(runes[len(runes)/2:])}
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Request is what the model was sent.
+// Request is what the model was sent, in the shape of Anthropic's API whichever was spoken.
 type Request struct {
 	Header http.Header `json:"-"`
 	Body   string      `json:"-"`
@@ -17,6 +17,8 @@ type Request struct {
 	System    Content
 	Tools     []Tool
 	Messages  []Message
+
+	metered bool
 }
 
 // Tool is a tool's definition.

@@ -2,6 +2,7 @@ package modeltest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,12 +13,9 @@ import (
 	"strings"
 )
 
-var (
-	toolName     = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
-	propertyName = regexp.MustCompile(`^[a-zA-Z0-9_.-]{1,64}$`)
-)
+var toolName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
 
-// check applies the rules for which the real API answers 400, and insists on streaming.
+// check applies the rules for which Anthropic's API answers 400, and insists on streaming.
 func (r Request) check(thoughts map[string][]Block) error {
 	switch {
 	case r.Header.Get("Anthropic-Version") == "":
@@ -29,14 +27,8 @@ func (r Request) check(thoughts map[string][]Block) error {
 	case len(r.Messages) == 0 || r.Messages[0].Role != "user" || r.Messages[len(r.Messages)-1].Role != "user":
 		return errors.New("messages must start and end with the user's")
 	}
-	names := r.ToolNames()
-	for i, tool := range r.Tools {
-		if !toolName.MatchString(tool.Name) || slices.Index(names, tool.Name) != i {
-			return fmt.Errorf("tools.%d: the name %q is illegal or not unique", i, tool.Name)
-		}
-		if err := checkSchema(tool.InputSchema); err != nil {
-			return fmt.Errorf("tools.%d.input_schema: %w", i, err)
-		}
+	if err := r.checkTools(checkAnthropicSchema); err != nil {
+		return err
 	}
 	var open []string
 	for i, message := range r.Messages {
@@ -48,24 +40,15 @@ func (r Request) check(thoughts map[string][]Block) error {
 	return r.System.check()
 }
 
-func checkSchema(raw json.RawMessage) error {
-	var schema struct {
-		Type                string
-		Properties          map[string]json.RawMessage
-		OneOf, AnyOf, AllOf json.RawMessage
-	}
-	if err := json.Unmarshal(raw, &schema); err != nil {
-		return err
-	}
-	if schema.Type != "object" {
-		return errors.New("the type must be object")
-	}
-	if schema.OneOf != nil || schema.AnyOf != nil || schema.AllOf != nil {
-		return errors.New("oneOf, anyOf and allOf are not supported at the top level")
-	}
-	for name := range schema.Properties {
-		if !propertyName.MatchString(name) {
-			return fmt.Errorf("the property name %q is illegal", name)
+func (r Request) checkTools(checkSchema func(object) error) error {
+	names := r.ToolNames()
+	for i, tool := range r.Tools {
+		if !toolName.MatchString(tool.Name) || slices.Index(names, tool.Name) != i {
+			return fmt.Errorf("tools.%d: the name %q is illegal or not unique", i, tool.Name)
+		}
+		var schema object
+		if err := cmp.Or(json.Unmarshal(tool.InputSchema, &schema), checkSchema(schema)); err != nil {
+			return fmt.Errorf("the schema of tools.%d: %w", i, err)
 		}
 	}
 	return nil

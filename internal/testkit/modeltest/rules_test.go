@@ -47,3 +47,45 @@ func TestRules(t *testing.T) {
 		}
 	}
 }
+
+func TestOpenAIRules(t *testing.T) {
+	const (
+		tool   = `{"type":"function","function":{"name":"a","parameters":{"type":"object","properties":{}}}}`
+		call   = `{"id":"1","type":"function","function":{"name":"a","arguments":"{}"}}`
+		result = `{"role":"tool","tool_call_id":"1","content":"ok"}`
+		valid  = `{"stream":true,"tools":[` + tool + `],"messages":[{"role":"user","content":"Go."},` +
+			`{"role":"assistant","reasoning_content":"Hm.","tool_calls":[` + call + `]},` + result + `]}`
+		image = `[{"type":"image_url","image_url":{"url":"data:image/gif;base64,R0lGODlh"}}]`
+	)
+	check := func(body string) error {
+		_, err := openAI{}.read(nil, []byte(body), map[string][]Block{"1": {{Thinking: "Hm."}}})
+		return err
+	}
+	if err := check(valid); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct{ old, new, want string }{
+		{`"stream"`, `"system":"","stream"`, "unknown field"},
+		{`"stream"`, `"max_tokens":1,"max_completion_tokens":1,"stream"`, "both"},
+		{tool, "", "1 to 128"},
+		{tool, strings.Repeat(tool+",", 128) + tool, "1 to 128"},
+		{`"name":"a"`, `"name":"a.b"`, "illegal"},
+		{`,"properties":{}`, "", "missing properties"},
+		{`"properties":{}`, `"properties":{},"not":{}`, "top level"},
+		{`"properties":{}`, `"properties":{"a":{"anyOf":[{"type":["array","null"]}]}}`, "missing items"},
+		{`"properties":{}`, `"properties":{"a":{"type":"int"}}`, "not a type"},
+		{`"Go."`, "null", "content is required"},
+		{"Hm.", "", "reasoning_content"},
+		{`"{}"`, `"{"`, "JSON arguments"},
+		{call, call + "," + call, "not unique"},
+		{"," + result, "", "has no tool message"},
+		{result, `{"role":"user","content":"Hi."},` + result, "has no tool message"},
+		{result, result + "," + result, "answers no call"},
+		{`"ok"`, image, "only a user message"},
+		{`"Go."`, strings.Replace(image, "gif", "png", 1), "labelled"},
+	} {
+		if err := check(strings.Replace(valid, c.old, c.new, 1)); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("with %.80s: got %v, want %q", c.new, err, c.want)
+		}
+	}
+}
