@@ -31,5 +31,6 @@ const releases = Object.entries(lock.packages).map(([dir, { version, integrity }
 console.log(JSON.stringify({
   runtime: String(lock.packages[`node_modules/${names[0]}`].engines?.node ?? ""),
   resolution: require("crypto").createHash("sha256").update(JSON.stringify(releases)).digest("hex"),
+  lock: JSON.stringify(lock),
   packages: names.map(describe),
 }));

@@ -40,5 +40,6 @@ else:
     print(json.dumps({
         "runtime": requires_python(metadata.distribution(names[0])),
         "resolution": hashlib.sha256(repr(releases).encode()).hexdigest(),
+        "lock": "\n".join(release.replace(" ", "==") for release in releases),
         "packages": [describe(name) for name in names],
     }))

@@ -23,7 +23,8 @@ var installLimits = sandbox.Limits{Memory: 2 << 30, CPUs: float64(min(runtime.Nu
 type job struct {
 	store    *Store
 	request  Request
-	fresh    bool // look for a newer runtime or image
+	fresh    bool     // look for a newer runtime or image
+	kept     *install // if not nil, its versions are the ones to install
 	progress func(line string)
 	install  // what it has made so far
 }
@@ -65,7 +66,7 @@ func (j *job) ask(ctx context.Context, answer any, args ...string) error {
 	for _, pkg := range j.request.Command.Packages() {
 		args = append(args, pkg.Name)
 	}
-	var stdout, stderr tail
+	stdout, stderr := tail{extra: maxLock}, tail{}
 	if err := j.sandboxed(ctx, sandbox.Program{Args: args, Stderr: &stderr}, nil, &stdout); err != nil {
 		return fmt.Errorf("inspect what was installed: %w: %s", err, ending(stderr.String()))
 	}
@@ -79,8 +80,8 @@ func (j *job) ask(ctx context.Context, answer any, args ...string) error {
 // server's package declares. Packages wrote what the script reads, so all of it is checked.
 func (j *job) inspect(ctx context.Context, script ...string) (declared string, err error) {
 	var found struct {
-		Runtime, Resolution string
-		Packages            []installed
+		Runtime, Resolution, Lock string
+		Packages                  []installed
 	}
 	if err := j.ask(ctx, &found, script...); err != nil {
 		return "", err
@@ -96,7 +97,7 @@ func (j *job) inspect(ctx context.Context, script ...string) (declared string, e
 			return !binName.MatchString(p.Name) || !strings.HasPrefix(path.Clean(p.File), mountPath+"/")
 		})
 	}
-	j.Packages, j.Resolution = found.Packages, found.Resolution
+	j.Packages, j.Resolution, j.Lock = found.Packages, found.Resolution, found.Lock
 	return found.Runtime, nil
 }
 

@@ -136,3 +136,22 @@ func testImages(t *testing.T, d *testDock, _ *npmtest.Registry) {
 	candidate.Discard()
 	check(d.prepare(t, request), "one", first)
 }
+
+func testLostNode(t *testing.T, d *testDock, registry *npmtest.Registry) {
+	publish := func(version string) {
+		app := npmtest.Program("steady", version, `console.log("`+version+`", require("piece/package.json").version)`)
+		app.Dependencies = map[string]string{"piece": "*"}
+		registry.Publish(app, npmtest.Release{Name: "piece", Version: version})
+	}
+	publish("1.0.0")
+	request := npx(t, "steady")
+	d.prepare(t, request)
+	publish("9.0.0")
+	d.loseRuntime(t, request, "4.0.0")
+	d.wantOutput(t, request, "1.0.0 1.0.0")
+	if err := d.engine.RemoveVolume(t.Context(), d.prepare(t, request).Mounts[0].Volume); err != nil {
+		t.Fatal(err)
+	}
+	d.restart(t)
+	d.wantOutput(t, request, "1.0.0 1.0.0")
+}

@@ -34,6 +34,9 @@ type install struct {
 	Volume   string      `json:"volume,omitempty"`
 	Scripts  bool        `json:"scripts,omitempty"`
 	Packages []installed `json:"packages,omitempty"` // those that the command names, in its order
+	Lock     string      `json:"lock,omitempty"`     // every version installed: npm's lock file, or a name==version a line
+	// Unrunnable says why the packages are no server. Such a record has nothing else but its Title.
+	Unrunnable string `json:"unrunnable,omitempty"`
 
 	Entrypoint []string `json:"entrypoint,omitempty"`
 	Cmd        []string `json:"cmd,omitempty"`
@@ -56,6 +59,9 @@ type program struct {
 var runtimeTitles = map[images.Kind]string{images.Node: "Node", images.Python: "Python"}
 
 func (i install) launch(command Command) (Launch, error) {
+	if i.Unrunnable != "" {
+		return Launch{}, errors.New(i.Unrunnable)
+	}
 	launch := Launch{
 		Image: i.Runtime.Image, Env: slices.Clone(i.Runtime.Env), Args: []string{command.Bin},
 		Version: strings.TrimSpace(runtimeTitles[command.kind()] + " " + i.Runtime.Version),
@@ -96,16 +102,18 @@ func (i install) launchPackage(launch Launch, command Command) (Launch, error) {
 	return launch, nil
 }
 
+var errNoProgram = errors.New("it has no program to run: check that it is a server and not a library")
+
 // checkRunnable keeps a library from being recorded as a server.
 func (i install) checkRunnable() error {
 	if slices.ContainsFunc(i.Packages, func(pkg installed) bool { return len(pkg.Programs) > 0 }) {
 		return nil
 	}
-	text := "it has no program to run: check that it is a server and not a library"
+	remedy := "`dock update` looks for a newer release"
 	if i.Packages[0].Ecosystem == NPM && !i.Scripts {
-		text += "; if it builds its program while installing, set installScripts: true"
+		remedy += "; if it builds its program while installing, set installScripts: true"
 	}
-	return errors.New(text)
+	return fmt.Errorf("%w; %s", errNoProgram, remedy)
 }
 
 // pickProgram finds the program that a command names. If it names none, that is the first package's

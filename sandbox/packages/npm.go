@@ -3,6 +3,8 @@ package packages
 import (
 	"context"
 	_ "embed"
+	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -22,6 +24,11 @@ mkdir -p /tmp/index ` + npmCache + `/_cacache
 ln -sfn /tmp/index ` + npmCache + `/_cacache/index-v5
 rm -rf node_modules
 exec npm "$@"`
+
+// restoreLock makes a project of the lock file on its standard input.
+const restoreLock = `const fs = require("fs"), lock = fs.readFileSync(0, "utf8");
+fs.writeFileSync("package-lock.json", lock);
+fs.writeFileSync("package.json", JSON.stringify({ dependencies: JSON.parse(lock).packages[""].dependencies }));`
 
 var npmFlags = []string{
 	"install", "--prefix=" + mountPath, "--cache=" + npmCache, "--userconfig=/tmp/npmrc",
@@ -50,7 +57,15 @@ func (j *job) installNpm(ctx context.Context) error {
 		return err
 	}
 	j.progress(j.request.Command.Package.String())
-	if err := npm(registries.npmrc, slices.Concat(noScripts, []string{"--"}, j.specs())...); err != nil {
+	specs := j.specs()
+	if j.kept != nil {
+		specs = nil
+		restore := sandbox.Program{Args: []string{"node", "-e", restoreLock}, Stderr: io.Discard}
+		if err := j.sandboxed(ctx, restore, strings.NewReader(j.kept.Lock), io.Discard); err != nil {
+			return fmt.Errorf("write its lock file: %w", err)
+		}
+	}
+	if err := npm(registries.npmrc, slices.Concat(noScripts, []string{"--"}, specs)...); err != nil {
 		return err
 	}
 	stage := "finish"

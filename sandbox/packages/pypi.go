@@ -4,7 +4,9 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"sleevedock/sandbox"
 )
@@ -44,8 +46,8 @@ func (j *job) installPyPI(ctx context.Context) error {
 	// The environment is made for one Python, so another means installing again. That is needed
 	// only where peek could not tell, and uv let the range pass: it ignores upper bounds.
 	for again := false; ; again = true {
-		if err := j.uv(ctx, indexes, installWheels, j.specs()...); err != nil {
-			return err
+		if err := j.uv(ctx, indexes, installWheels, slices.Concat(j.specs(), j.pins())...); err != nil {
+			return j.namePython(err)
 		}
 		declared, err := j.inspect(ctx, venvPython, "-I", "-c", inspectPython, "finish", uvScratch)
 		if err != nil || again || command.Python != "" || pythonFits(declared)(j.Runtime.Version) {
@@ -58,10 +60,37 @@ func (j *job) installPyPI(ctx context.Context) error {
 	}
 }
 
+// pins gives the versions that the job must keep. Packages wrote them, so only plain ones pass.
+func (j *job) pins() []string {
+	if j.kept == nil {
+		return nil
+	}
+	var pins []string
+	for line := range strings.Lines(j.kept.Lock) {
+		if pkg, err := parseRequirement(line); err == nil {
+			pins = append(pins, pkg.String())
+		}
+	}
+	return pins
+}
+
+// namePython adds to uv's refusal what it cannot know: another Python may have the wheels.
+func (j *job) namePython(err error) error {
+	if failed, ok := errors.AsType[*InstallerError](err); !ok || failed.Network != nil {
+		return err
+	}
+	return fmt.Errorf(`%w (this was Python %s; if the wheels are for another, name it before the package, as in args: ["--python", "VERSION", %q])`,
+		err, j.Runtime.Version, j.Title)
+}
+
 // peek picks the runtime by the newest release that the command allows. Left to itself, uv would
 // quietly take an old release that fits the machine's Python.
 func (j *job) peek(ctx context.Context, indexes *pypiIndexes) error {
-	err := j.uv(ctx, indexes, peekWheel, j.request.Command.Package.String())
+	pkg := j.request.Command.Package
+	if j.kept != nil {
+		pkg.Version = "==" + j.kept.Packages[0].Resolved
+	}
+	err := j.uv(ctx, indexes, peekWheel, pkg.String())
 	if failed, ok := errors.AsType[*InstallerError](err); ok && failed.Network == nil {
 		return nil // its wheels may be for particular Pythons; if it is missing, the install will say so
 	}

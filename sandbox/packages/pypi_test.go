@@ -6,16 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"sleevedock/internal/testkit/enginetest"
-	"sleevedock/internal/testkit/machine"
 	"sleevedock/internal/testkit/pypitest"
 )
 
 func uvx(t *testing.T, args ...string) Request { return request(t, "uvx", args...) }
 
-func TestPyPI(t *testing.T) {
-	d := &testDock{dir: t.TempDir(), engine: enginetest.OCI(t)}
-	t.Setenv("PATH", os.Getenv("PATH")+":"+machine.Conda(t)+"/bin")
+func testPyPI(t *testing.T, d *testDock) {
 	for name, test := range map[string]func(*testing.T, *testDock, *pypitest.Index){
 		"pins, extras and --with":           testRequirements,
 		"picks the program":                 testConsoleScripts,
@@ -24,6 +20,8 @@ func TestPyPI(t *testing.T) {
 		"failures give the reason":          testPyPIFailures,
 		"credentials stay with uv":          testPyPICredentials,
 		"the real mcp-server-fetch":         testFetchServer,
+		"the main index comes first":        testIndexOrder,
+		"a lost Python keeps the versions":  testLostPython,
 	} {
 		t.Run(name, func(t *testing.T) {
 			d.restart(t)
@@ -84,9 +82,13 @@ func testPyPIFailures(t *testing.T, d *testDock, index *pypitest.Index) {
 	before := d.volumes(t)
 	d.wantError(t, uvx(t, "absent"), "not found")
 	d.wantError(t, uvx(t, "source"), "wheels")
-	d.wantError(t, uvx(t, "library"), "no program to run")
+	index.Publish(pypitest.Release{Name: "foreign", Version: "1", Tag: "cp37-none-any"})
+	d.wantError(t, uvx(t, "foreign"), "this was Python 3.", `["--python", "VERSION", "foreign"]`)
+	first := d.wantError(t, uvx(t, "library"), "no program to run")
 	index.Close()
-	d.wantError(t, uvx(t, "library"), "connection refused")
+	d.restart(t)
+	d.wantError(t, uvx(t, "library"), first)
+	d.wantError(t, uvx(t, "absent"), "connection refused")
 	if after := d.volumes(t); !slices.Equal(before, after) {
 		t.Errorf("volumes %v, were %v", after, before)
 	}
@@ -130,10 +132,50 @@ func TestMachineIndexes(t *testing.T) {
 				t.Fatal(err)
 			}
 			want := []string{"UV_INDEX_FURTHER0_USERNAME=me", "UV_INDEX_FURTHER0_PASSWORD=hunter2",
-				"UV_DEFAULT_INDEX=main=https://main.test/simple", "UV_INDEX=further0=https://corp.test/simple"}
+				"UV_DEFAULT_INDEX=further0=https://corp.test/simple", "UV_INDEX=main=https://main.test/simple"}
 			if !slices.Equal(found.env, want) || !found.allow.Allows("corp.test", 443) || found.allow.Allows("pypi.org", 443) {
 				t.Errorf("variables %q, allowed %v", found.env, found.allow)
 			}
 		})
 	}
+}
+
+func testIndexOrder(t *testing.T, d *testDock, index *pypitest.Index) {
+	extra := pypitest.New(t)
+	index.Publish(pypitest.Program("acme", "2.0", `print("private")`))
+	extra.Publish(pypitest.Program("acme", "0.1", `print("extra")`))
+	setenv(t, "UV_DEFAULT_INDEX=", "UV_INDEX_URL=", "UV_CONFIG_FILE="+os.DevNull, "PIP_EXTRA_INDEX_URL="+extra.Simple())
+	d.store.config.PyPI.URL = index.Simple()
+	d.wantOutput(t, uvx(t, "acme"), "private")
+}
+
+func TestPublicIndexIsLast(t *testing.T) {
+	setenv(t, "UV_DEFAULT_INDEX=", "UV_INDEX_URL=", "UV_EXTRA_INDEX_URL=", "UV_CONFIG_FILE="+os.DevNull)
+	for _, test := range []struct{ main, further, first, last string }{
+		{"", "https://b.test", "further0=https://b.test", "main=" + publicPyPI},
+		{"https://a.test", publicPyPI + " https://b.test", "main=https://a.test further1=https://b.test", "further0=" + publicPyPI},
+	} {
+		t.Setenv("UV_INDEX", test.further)
+		found, err := findIndexes(Registry{URL: test.main})
+		if err != nil || !slices.Equal(found.env, []string{"UV_DEFAULT_INDEX=" + test.last, "UV_INDEX=" + test.first}) {
+			t.Errorf("%+v: %+v, %v", test, found, err)
+		}
+	}
+}
+
+func testLostPython(t *testing.T, d *testDock, index *pypitest.Index) {
+	publish := func(version string) {
+		app := pypitest.Program("steady", version, `import part; print("`+version+`", part.version)`)
+		app.Requires = []string{"part"}
+		index.Publish(app, pypitest.Release{Name: "part", Version: version, Code: "version = " + version})
+	}
+	publish("1.0")
+	request := uvx(t, "steady")
+	d.prepare(t, request)
+	publish("9.0")
+	d.loseRuntime(t, request, "3.7.99")
+	index.Require("me:absent")
+	d.wantError(t, request, "recorded version 1.0")
+	index.Require("")
+	d.wantOutput(t, request, "1.0 1.0")
 }

@@ -34,8 +34,8 @@ type index struct {
 	Default, Explicit bool
 }
 
-// findIndexes takes the default index, and the machine's further ones, which come before it:
-// without them a private package's name would be looked up in the public index.
+// findIndexes orders the indexes: the main one, the machine's further ones, and the public one last
+// of all. uv takes a package from the first that has its name, so no later one can stand in for it.
 func findIndexes(configured Registry) (*pypiIndexes, error) {
 	listed, err := uvIndexes()
 	if err == nil && len(listed) == 0 {
@@ -53,16 +53,32 @@ func findIndexes(configured Registry) (*pypiIndexes, error) {
 	if err != nil {
 		return nil, err
 	}
-	var further []string
+	var private, public []string
+	place := func(x index, setting string) {
+		if x.isPublic() {
+			public = append(public, setting)
+		} else {
+			private = append(private, setting)
+		}
+	}
+	place(main, setting)
 	for i, x := range slices.DeleteFunc(listed, func(x index) bool { return x.Default || x.Explicit }) {
 		setting, err := found.add(fmt.Sprint("further", i), x, Registry{})
 		if err != nil {
 			return nil, err
 		}
-		further = append(further, setting)
+		place(x, setting)
 	}
-	found.env = append(found.env, "UV_DEFAULT_INDEX="+setting, "UV_INDEX="+strings.Join(further, " "))
+	ordered := slices.Concat(private, public)
+	last := len(ordered) - 1 // uv asks its default index after all others
+	found.env = append(found.env, "UV_DEFAULT_INDEX="+ordered[last], "UV_INDEX="+strings.Join(ordered[:last], " "))
 	return found, nil
+}
+
+// isPublic reports whether anyone can publish to the index.
+func (x index) isPublic() bool {
+	address, err := url.Parse(strings.ToLower(strings.TrimSpace(x.URL)))
+	return err == nil && slices.Contains([]string{"pypi.org", "test.pypi.org", "pypi.python.org"}, address.Hostname())
 }
 
 // add allows an index and logs in to it under a name. It gives the index as uv's variables take it.

@@ -22,17 +22,13 @@ func (s *Store) Refresh(ctx context.Context, request Request) (*Candidate, error
 	if err := s.unrecorded.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	progress := request.Progress
-	if progress == nil {
-		progress = func(string) {}
-	}
-	record, err := s.install(ctx, request, true, progress)
+	record, err := s.install(ctx, &job{request: request, fresh: true, progress: request.Progress})
 	if err != nil {
 		s.unrecorded.Release(1)
 		return nil, err
 	}
 	c := &Candidate{store: s, key: request.Key(), record: record, Changed: true}
-	if old, _ := s.records.Get(c.key); old.Runtime.Image == record.Runtime.Image && old.Resolution == record.Resolution {
+	if old, _ := s.records.Get(c.key); s.whole(old) && old.Runtime.Image == record.Runtime.Image && old.Resolution == record.Resolution {
 		c.Discard()
 		c.Changed, record = false, old
 	}
@@ -48,7 +44,7 @@ func (s *Store) Refresh(ctx context.Context, request Request) (*Candidate, error
 func (c *Candidate) Commit() (err error) {
 	c.ended.Do(func() {
 		defer c.store.unrecorded.Release(1)
-		err = c.store.records.Put(c.key, c.record)
+		err = c.store.inTurn(context.Background(), c.key, func() error { return c.store.records.Put(c.key, c.record) })
 	})
 	return err
 }

@@ -17,6 +17,7 @@ import (
 
 const (
 	maxOutput        = 256 << 10
+	maxLock          = 16 << 20
 	maxReason        = 1000
 	progressInterval = 2 * time.Second
 )
@@ -106,12 +107,16 @@ func brief(text string) string {
 // ending is the brief of a log, whose last words matter most.
 func ending(log string) string { return brief(log[max(0, len(log)-maxReason):]) }
 
-// A tail keeps at least the last maxOutput bytes written to it, and at most about twice that.
-type tail struct{ text []byte }
+// A tail keeps at least the last maxOutput+extra bytes written to it, and at most about twice that.
+type tail struct {
+	text  []byte
+	extra int
+}
 
 func (t *tail) Write(p []byte) (int, error) {
-	if t.text = append(t.text, p...); len(t.text) > 2*maxOutput {
-		t.text = append(t.text[:0], t.text[len(t.text)-maxOutput:]...)
+	keep := maxOutput + t.extra
+	if t.text = append(t.text, p...); len(t.text) > 2*keep {
+		t.text = append(t.text[:0], t.text[len(t.text)-keep:]...)
 	}
 	return len(p), nil
 }

@@ -14,11 +14,11 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"math"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -72,6 +72,9 @@ type Store struct {
 	// unrecorded is held by whatever uses a volume or image that no record names yet. Prune takes all of it.
 	unrecorded *semaphore.Weighted
 	budget     time.Duration
+
+	mu    sync.Mutex
+	turns map[string]*semaphore.Weighted // by key: held to replace a record
 }
 
 // Open reads the records in dir and removes what interrupted installs left in the engine, so it
@@ -84,6 +87,7 @@ func Open(dir string, engine sandbox.Engine, library *images.Library, dialer *eg
 	s := &Store{
 		engine: engine, library: library, dialer: dialer, config: config, log: log, records: records,
 		slots: semaphore.NewWeighted(parallelInstalls), unrecorded: semaphore.NewWeighted(allWork), budget: installBudget,
+		turns: map[string]*semaphore.Weighted{},
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), cleanupBudget)
 	defer cancel()
@@ -93,7 +97,7 @@ func Open(dir string, engine sandbox.Engine, library *images.Library, dialer *eg
 	return s, nil
 }
 
-// tidy drops the records that have lost their volume, and the volumes that have no record.
+// tidy marks the records that have lost their volume, and drops the volumes that have no record.
 func (s *Store) tidy(ctx context.Context) error {
 	unrecorded, err := s.engine.Volumes(ctx)
 	if err != nil {
@@ -103,7 +107,8 @@ func (s *Store) tidy(ctx context.Context) error {
 		if i := slices.Index(unrecorded, record.Volume); i >= 0 {
 			unrecorded = slices.Delete(unrecorded, i, i+1)
 		} else if record.Volume != "" {
-			if err := s.records.Forget(key); err != nil {
+			record.Volume = ""
+			if err := s.records.Put(key, record); err != nil {
 				return err
 			}
 		}
@@ -122,18 +127,24 @@ func (s *Store) tidy(ctx context.Context) error {
 func (s *Store) Prepare(ctx context.Context, request Request) (Launch, error) {
 	key := request.Key()
 	record, known := s.records.Get(key)
-	if known && s.library.Has(record.Runtime.Image) {
+	if known && s.whole(record) {
 		return record.launch(request.Command)
 	}
 	if err := s.unrecorded.Acquire(ctx, 1); err != nil {
 		return Launch{}, err
 	}
 	defer s.unrecorded.Release(1)
-	if err := s.replaceLostRuntime(ctx, request); err != nil {
-		return Launch{}, err
+	if known {
+		if err := s.mend(ctx, request); err != nil {
+			return Launch{}, err
+		}
 	}
 	record, err := s.records.Once(ctx, key, request.Progress, func(ctx context.Context, progress func(string)) (install, error) {
-		return s.install(ctx, request, false, progress)
+		record, err := s.install(ctx, &job{request: request, progress: progress})
+		if errors.Is(err, errNoProgram) { // fetching it again would change nothing
+			return install{Title: record.Title, Unrunnable: err.Error()}, nil
+		}
+		return record, err
 	})
 	if err != nil {
 		return Launch{}, err
@@ -141,50 +152,12 @@ func (s *Store) Prepare(ctx context.Context, request Request) (Launch, error) {
 	return record.launch(request.Command)
 }
 
-// replaceLostRuntime mends a record whose image is gone, as after a change of CA. Its packages are
-// kept if a runtime is at hand that they were built for; otherwise it is dropped.
-func (s *Store) replaceLostRuntime(ctx context.Context, request Request) error {
-	key, kind := request.Key(), request.Command.kind()
-	record, known := s.records.Get(key)
-	if !known || s.library.Has(record.Runtime.Image) {
-		return nil
+func (s *Store) install(ctx context.Context, j *job) (install, error) {
+	pkg := j.request.Command.Package
+	j.store, j.Title, j.Scripts = s, pkg.String(), j.request.scripts()
+	if j.progress == nil {
+		j.progress = func(string) {}
 	}
-	if pkg := request.Command.Package; pkg.Ecosystem == Image {
-		// By digest: the tag may have moved on to an image that an update turned down.
-		pulled, err := s.library.Pull(ctx, pkg.Name+"@"+record.Resolution, false, request.Progress)
-		if err != nil {
-			return err
-		}
-		record.Runtime = pulled.Runtime
-		return s.records.Put(key, record)
-	}
-	if record.Volume != "" && record.Runtime.Version != "" {
-		same := "==" + record.Runtime.Version // a Python environment links to its interpreter
-		fits := pythonFits(same)
-		if kind == images.Node {
-			same = "^" + record.Runtime.Version
-			fits = nodeFits(same)
-		}
-		var err error
-		record.Runtime, err = s.library.Runtime(ctx, images.Want{Kind: kind, Range: same, Fits: fits, Progress: request.Progress})
-		if err == nil {
-			return s.records.Put(key, record)
-		}
-		if ctx.Err() != nil {
-			return err
-		}
-		s.log.Warn("an install lost its runtime, and is made again", "package", record.Title, "error", err)
-	}
-	if err := s.records.Forget(key); !errors.Is(err, fs.ErrNotExist) { // another caller may have been first
-		return err
-	}
-	return nil
-}
-
-func (s *Store) install(ctx context.Context, request Request, fresh bool, progress func(string)) (install, error) {
-	pkg := request.Command.Package
-	j := &job{store: s, request: request, fresh: fresh, progress: progress}
-	j.Title, j.Scripts = pkg.String(), request.scripts()
 	var err error
 	switch pkg.Ecosystem {
 	case NPM:
@@ -214,6 +187,9 @@ func (s *Store) fillVolume(ctx context.Context, j *job, work func(context.Contex
 
 	j.Volume = volumePrefix + strings.ToLower(rand.Text()[:12])
 	err := work(ctx)
+	if err == nil && j.kept != nil && j.Resolution != j.kept.Resolution {
+		err = errors.New("the same versions are not all that it needs now")
+	}
 	if err == nil {
 		err = j.checkRunnable()
 	}

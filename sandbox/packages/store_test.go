@@ -134,30 +134,46 @@ func writeFile(t *testing.T, content string) string {
 	return path
 }
 
-// The tests share one dock, because packing Node is the slowest step.
+// loseRuntime leaves a request's record with a runtime that is gone, and that the machine no longer has.
+func (d *testDock) loseRuntime(t *testing.T, request Request, version string) {
+	t.Helper()
+	record, _ := d.store.records.Get(request.Key())
+	record.Runtime.Image, record.Runtime.Version = "gone", version
+	if err := d.store.records.Put(request.Key(), record); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// The tests share one dock, because packing a runtime is the slowest step.
 func TestStore(t *testing.T) {
 	d := &testDock{dir: t.TempDir(), engine: enginetest.OCI(t)}
 	t.Setenv("PATH", os.Getenv("PATH")+":"+machine.Conda(t)+"/bin")
-	for name, test := range map[string]func(*testing.T, *testDock, *npmtest.Registry){
-		"installs once and keeps it":        testInstallsOnce,
-		"nothing else changes what runs":    testCodeIsFixed,
-		"scripts run only when asked":       testScripts,
-		"scripts reach only the registry":   testInstallNetwork,
-		"scopes keep their registry":        testScopedRegistry,
-		"failures give the reason":          testFailures,
-		"unfinished installs leave nothing": testUnfinished,
-		"engines.node picks the runtime":    testEngines,
-		"credentials stay with npm":         testNpmCredentials,
-		"refresh, then prune":               testRefreshAndPrune,
-		"a lost runtime keeps the packages": testLostRuntime,
-		"code in the workspace":             testWorkspacePrograms,
-		"images":                            testImages,
+	t.Run("PyPI", func(t *testing.T) { testPyPI(t, d) })
+	for _, test := range []struct {
+		name string
+		run  func(*testing.T, *testDock, *npmtest.Registry)
+	}{
+		{"installs once and keeps it", testInstallsOnce},
+		{"nothing else changes what runs", testCodeIsFixed},
+		{"scripts run only when asked", testScripts},
+		{"scripts reach only the registry", testInstallNetwork},
+		{"scopes keep their registry", testScopedRegistry},
+		{"failures give the reason", testFailures},
+		{"unfinished installs leave nothing", testUnfinished},
+		{"engines.node picks the runtime", testEngines},
+		{"credentials stay with npm", testNpmCredentials},
+		{"a lost Node or volume keeps the versions", testLostNode},
+		{"code in the workspace", testWorkspacePrograms},
+		{"images", testImages},
+		// These remove runtimes, so they come last.
+		{"refresh, then prune", testRefreshAndPrune},
+		{"a lost runtime keeps the packages", testLostRuntime},
 	} {
-		t.Run(name, func(t *testing.T) {
+		t.Run(test.name, func(t *testing.T) {
 			d.restart(t)
 			registry := npmtest.New(t)
 			setenv(t, registry.Env()...)
-			test(t, d, registry)
+			test.run(t, d, registry)
 		})
 	}
 }
@@ -257,9 +273,12 @@ func testFailures(t *testing.T, d *testDock, registry *npmtest.Registry) {
 	before := d.volumes(t)
 	d.wantError(t, npx(t, "absent"), "E404")
 	d.wantError(t, npx(t, "library@2"), "No matching version")
-	d.wantError(t, npx(t, "library"), "no program to run")
+	d.wantError(t, npx(t, "library"), d.wantError(t, npx(t, "library"), "no program to run"))
+	if n := registry.Downloads("library"); n != 1 {
+		t.Errorf("downloaded %d times", n)
+	}
 	registry.Close()
-	d.wantError(t, npx(t, "library"), "connection refused")
+	d.wantError(t, npx(t, "absent"), "connection refused")
 	if after := d.volumes(t); !slices.Equal(before, after) {
 		t.Errorf("volumes %v, were %v", after, before)
 	}

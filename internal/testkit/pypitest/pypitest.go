@@ -8,6 +8,7 @@ package pypitest
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"compress/flate"
 	"crypto/sha256"
 	"encoding/base64"
@@ -34,8 +35,11 @@ type Release struct {
 	Extras         []string
 	Scripts        []string // each calls the module's main()
 	Code           string
-	SourceOnly     bool // listed as a source archive, with no wheel
+	Tag            string // of its wheel; py3-none-any if empty
+	SourceOnly     bool   // listed as a source archive, with no wheel
 }
+
+func (r Release) tag() string { return cmp.Or(r.Tag, "py3-none-any") }
 
 // Program is a release with a console script of its own name, which runs one line of Python.
 func Program(name, version, line string) Release {
@@ -81,7 +85,7 @@ func (x *Index) Require(login string) {
 // Publish adds releases.
 func (x *Index) Publish(releases ...Release) {
 	for _, r := range releases {
-		name := module(r.Name) + "-" + r.Version + "-py3-none-any.whl"
+		name := module(r.Name) + "-" + r.Version + "-" + r.tag() + ".whl"
 		if r.SourceOnly {
 			name = module(r.Name) + "-" + r.Version + ".tar.gz"
 		}
@@ -145,7 +149,7 @@ func (r Release) wheel() ([]byte, error) {
 		module(r.Name) + ".py":     []byte(r.Code),
 		info + "/METADATA":         metadata,
 		info + "/entry_points.txt": scripts,
-		info + "/WHEEL":            []byte("Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"),
+		info + "/WHEEL":            []byte("Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: " + r.tag() + "\n"),
 	})
 }
 
