@@ -90,7 +90,7 @@ func readURL(f field, example, keyField string) *url.URL {
 		f.fail("has a user name", "remove it, and put { secretRef: NAME } in "+keyField)
 	case strings.Contains(text, "#"):
 		f.fail("has a fragment", "remove the # and what follows it")
-	case u.Scheme == "http" && !isPrivateHost(u.Hostname()):
+	case u.Scheme == "http" && !IsPrivateHost(u.Hostname()):
 		f.fail("uses plain HTTP to a host that is not loopback or private", "use https://")
 	default:
 		return u
@@ -106,7 +106,8 @@ func validPort(port string) bool {
 // privateName matches names that public DNS does not serve: one label, or a private suffix.
 var privateName = regexp.MustCompile(`(?i)^[a-z][\w-]*$|\.(localhost|internal|local|lan|svc|home\.arpa)$`)
 
-func isPrivateHost(host string) bool {
+// IsPrivateHost reports whether a host is one that plain HTTP may be used with.
+func IsPrivateHost(host string) bool {
 	if address, err := netip.ParseAddr(host); err == nil {
 		return address.IsLoopback() || address.IsPrivate()
 	}
