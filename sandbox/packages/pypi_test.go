@@ -17,7 +17,7 @@ func testPyPI(t *testing.T, d *testDock) {
 		"picks the program":                 testConsoleScripts,
 		"imports nothing from a workspace":  testIsolatedMode,
 		"requires-python picks the runtime": testRequiresPython,
-		"failures give the reason":          testPyPIFailures,
+		"uv's failures give the reason":     testPyPIFailures,
 		"credentials stay with uv":          testPyPICredentials,
 		"the real mcp-server-fetch":         testFetchServer,
 		"the main index comes first":        testIndexOrder,

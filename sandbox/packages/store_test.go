@@ -15,8 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"sleevedock/internal/testkit/enginetest"
-	"sleevedock/internal/testkit/machine"
 	"sleevedock/internal/testkit/npmtest"
 	"sleevedock/sandbox"
 	"sleevedock/sandbox/egress"
@@ -27,6 +25,8 @@ type testDock struct {
 	dir    string
 	engine sandbox.Engine
 	store  *Store
+	shared *images.Library // if not nil, it outlives restarts
+	config Config
 }
 
 func (d *testDock) restart(t *testing.T) {
@@ -39,11 +39,13 @@ func (d *testDock) restart(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	library, err := images.Open(filepath.Join(d.dir, "images"), d.engine, dialer, images.Config{}, log)
-	if err != nil {
-		t.Fatal(err)
+	library := d.shared
+	if library == nil {
+		if library, err = images.Open(filepath.Join(d.dir, "images"), d.engine, dialer, images.Config{}, log); err != nil {
+			t.Fatal(err)
+		}
 	}
-	if d.store, err = Open(filepath.Join(d.dir, "packages"), d.engine, library, dialer, Config{}, log); err != nil {
+	if d.store, err = Open(filepath.Join(d.dir, "packages"), d.engine, library, dialer, d.config, log); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -141,40 +143,6 @@ func (d *testDock) loseRuntime(t *testing.T, request Request, version string) {
 	record.Runtime.Image, record.Runtime.Version = "gone", version
 	if err := d.store.records.Put(request.Key(), record); err != nil {
 		t.Fatal(err)
-	}
-}
-
-// The tests share one dock, because packing a runtime is the slowest step.
-func TestStore(t *testing.T) {
-	d := &testDock{dir: t.TempDir(), engine: enginetest.OCI(t)}
-	t.Setenv("PATH", os.Getenv("PATH")+":"+machine.Conda(t)+"/bin")
-	t.Run("PyPI", func(t *testing.T) { testPyPI(t, d) })
-	for _, test := range []struct {
-		name string
-		run  func(*testing.T, *testDock, *npmtest.Registry)
-	}{
-		{"installs once and keeps it", testInstallsOnce},
-		{"nothing else changes what runs", testCodeIsFixed},
-		{"scripts run only when asked", testScripts},
-		{"scripts reach only the registry", testInstallNetwork},
-		{"scopes keep their registry", testScopedRegistry},
-		{"failures give the reason", testFailures},
-		{"unfinished installs leave nothing", testUnfinished},
-		{"engines.node picks the runtime", testEngines},
-		{"credentials stay with npm", testNpmCredentials},
-		{"a lost Node or volume keeps the versions", testLostNode},
-		{"code in the workspace", testWorkspacePrograms},
-		{"images", testImages},
-		// These remove runtimes, so they come last.
-		{"refresh, then prune", testRefreshAndPrune},
-		{"a lost runtime keeps the packages", testLostRuntime},
-	} {
-		t.Run(test.name, func(t *testing.T) {
-			d.restart(t)
-			registry := npmtest.New(t)
-			setenv(t, registry.Env()...)
-			test.run(t, d, registry)
-		})
 	}
 }
 
