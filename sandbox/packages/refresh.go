@@ -56,3 +56,6 @@ func (c *Candidate) Discard() {
 		c.store.discard(context.Background(), c.record.Volume)
 	})
 }
+
+// LaunchFor is Launch for another command with the same Key, which may run another program.
+func (c *Candidate) LaunchFor(command Command) (Launch, error) { return c.record.launch(command) }
