@@ -135,7 +135,7 @@ func published(t testing.TB) (sources []string) {
 		return string(text)
 	}
 	examples, _ := filepath.Glob("../../examples/*.yaml")
-	blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(read("../../docs/spec.md"), -1)
+	blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(read("../../docs/spec.md")+read("../../docs/unattended.md"), -1)
 	if len(examples) == 0 || len(blocks) == 0 {
 		t.Fatalf("found %d examples and %d specs in the manual", len(examples), len(blocks))
 	}
