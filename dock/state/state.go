@@ -1,4 +1,4 @@
-// Package state is what a dock stores: its specs, its sealed keys, the name of its engine
+// Package state is what a dock stores: its specs, its sealed keys and runs, the name of its engine
 // and its events, in one SQLite file that only its owner can read.
 //
 // [Open] creates or upgrades the file. Every change is on the disk before its method
@@ -151,8 +151,8 @@ func transact(ctx context.Context, pool *sql.DB, work func(*sql.Tx) error) error
 }
 
 // list returns every row of a query.
-func list[T any](ctx context.Context, pool *sql.DB, query string, scan func(*sql.Rows) (T, error)) ([]T, error) {
-	rows, err := pool.QueryContext(ctx, query)
+func list[T any](ctx context.Context, pool *sql.DB, query string, scan func(*sql.Rows) (T, error), args ...any) ([]T, error) {
+	rows, err := pool.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err
 	}
