@@ -15,9 +15,9 @@ import (
 var utilities = strings.Fields(`
 	[ awk base64 basename bash cat chmod cmp comm cp curl cut date dd df diff dirname du echo env
 	expr false find fold grep gunzip gzip head id join jq kill ln ls md5sum mkdir mkfifo mktemp
-	mv nl nohup nproc od paste patch printenv printf ps pwd readlink realpath rm rmdir sed seq sh
-	sha1sum sha256sum sha512sum sleep sort split stat sync tac tail tar tee test timeout touch tr
-	true truncate uname uniq unzip wc which whoami xargs xz yes zcat`)
+	mv nl nohup nproc od paste patch printenv printf ps pwd readlink realpath rm rmdir sed seq setsid
+	sh sha1sum sha256sum sha512sum sleep sort split stat sync tac tail tar tee test timeout touch
+	tr true truncate uname uniq unzip wc which whoami xargs xz yes zcat`)
 
 // gitHelpers are the programs outside git's own binary that everyday commands need.
 var gitHelpers = strings.Fields(`

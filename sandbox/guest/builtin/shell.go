@@ -7,9 +7,12 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -42,7 +45,7 @@ func (w *workspace) shell(ctx context.Context, a shellArguments) (content, error
 	}
 	cmd := exec.CommandContext(ctx, program, "-c", a.Command)
 	cmd.Dir = w.dir
-	output, err := runGroup(cmd)
+	output, err := runSession(cmd)
 	// The status goes first, where cutting a long result cannot lose it.
 	switch {
 	case err == nil:
@@ -55,8 +58,8 @@ func (w *workspace) shell(ctx context.Context, a shellArguments) (content, error
 	return content{}, fmt.Errorf("%w\n%s", err, output)
 }
 
-// runGroup runs cmd in a process group of its own, which ends when cmd does.
-func runGroup(cmd *exec.Cmd) (string, error) {
+// runSession runs cmd in a session of its own, which ends when cmd does.
+func runSession(cmd *exec.Cmd) (string, error) {
 	r, w, err := os.Pipe()
 	if err != nil {
 		return "", err
@@ -77,12 +80,32 @@ func runGroup(cmd *exec.Cmd) (string, error) {
 		_, _ = io.Copy(&output, r) // It ends with the pipe, or at the deadline below.
 	}()
 	err = cmd.Wait()
-	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // The group is usually empty by now.
-	// A child that left the group may hold the pipe for ever, so its end is not waited for.
+	endSession(cmd.Process.Pid)
+	// A child that left the session may hold the pipe for ever, so its end is not waited for.
 	_ = r.SetReadDeadline(time.Now())
 	<-copied
 	drain(&output, r)
 	return output.String(), err
+}
+
+// endSession kills every process of a session. Killing its first group would
+// miss those that make a group of their own, as timeout and job control do.
+func endSession(session int) {
+	killed := map[int]bool{}
+	for before := -1; len(killed) > before; { // One may have forked since the listing.
+		before = len(killed)
+		entries, _ := os.ReadDir("/proc")
+		for _, entry := range entries {
+			pid, err := strconv.Atoi(entry.Name())
+			if err != nil {
+				continue
+			}
+			if its, err := unix.Getsid(pid); err == nil && its == session {
+				_ = syscall.Kill(pid, syscall.SIGKILL)
+				killed[pid] = true
+			}
+		}
+	}
 }
 
 // drain takes what the pipe holds now, without waiting for more.

@@ -18,7 +18,7 @@ func toolsIn(dir string) []tool {
 		Name: "shell",
 		Description: "Run a command with bash (sh where there is none) and return its output, stdout and stderr together. " +
 			"A non-zero exit status is an error. Each call is a new shell in the workspace, with no terminal and no input: " +
-			"files persist, but the directory and variables do not, and background processes are killed when the command ends.",
+			"files persist, but the directory and variables do not, and background processes are killed when the command ends, unless started with setsid.",
 		InputSchema: object(properties{
 			"command": {"string", "The command line or script."},
 			"timeout": {"number", "Seconds before the command is killed: 120 unless given, 600 at most."},

@@ -36,6 +36,12 @@ func TestShellEndsItsChildren(t *testing.T) {
 	s.expectEnd(s.child())
 }
 
+func TestShellEndsChildrenInOtherGroups(t *testing.T) {
+	s := start(t)
+	s.gives("shell", arguments{"command": "timeout 60 sh -c 'echo $$ > pid; exec sleep 60' & until [ -s pid ]; do sleep 0.01; done"}, "")
+	s.expectEnd(s.child())
+}
+
 func TestShellDoesNotWaitForADaemon(t *testing.T) {
 	s := start(t)
 	s.gives("shell", arguments{"command": "setsid sh -c 'echo $$ > pid; exec sleep 60' & until [ -s pid ]; do sleep 0.01; done; echo done"}, "done\n")
