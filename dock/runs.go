@@ -2,74 +2,184 @@ package dock
 
 import (
 	"context"
-	"crypto/rand"
-	"strings"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
 
 	"sleevedock/dock/api"
+	"sleevedock/dock/repos"
+	"sleevedock/dock/runs"
 	"sleevedock/dock/sleeve"
+	"sleevedock/dock/sleeve/model"
 	"sleevedock/dock/spec"
 	"sleevedock/sealing"
 )
 
-// ask gives the sleeve a task, after the runs before it, and sends its progress.
-func (s *stack) ask(ctx context.Context, request api.AskRequest, send func(api.RunUpdate) error) error {
-	if strings.TrimSpace(request.Task) == "" {
-		return &api.Error{Message: "the task is empty", Remedy: "say what the sleeve should do"}
-	}
-	ctx, cancel := s.within(ctx)
-	defer cancel()
-	select {
-	case s.runSlot <- struct{}{}:
-		defer func() { <-s.runSlot }()
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	if err := s.settle(ctx, ignoreStatus); err != nil {
-		return err
-	}
-
-	now := s.current()
-	if now.spec.Model == nil {
-		return &api.Error{Message: "stack " + s.name + " has no model, so it only serves tools", Remedy: "add `model:` to its spec"}
-	}
-	if fault := now.modelFault(); fault != nil {
-		return fault
-	}
-	model := now.spec.Model
-	transport := s.Dialer.Transport(model.BaseURL)
-	defer transport.CloseIdleConnections()
-	answer, err := sleeve.Run{
-		ID:           strings.ToLower(rand.Text()[:10]),
-		Task:         request.Task,
-		Instructions: now.spec.Instructions,
-		Path:         s.path,
-		Endpoint: sleeve.Endpoint{
-			Provider:  model.Provider,
-			Model:     model.Name,
-			BaseURL:   model.BaseURL,
-			Key:       now.keys[model.Key.SecretRef].Value,
-			Transport: transport,
-		},
-		OnStep: func(step sleeve.Step) {
-			// A client that has left ends the run through ctx.
-			_ = send(api.RunUpdate{Tool: now.masker.Mask(step.Tool), Outcome: step.Outcome, Duration: step.Duration})
-		},
-	}.Do(ctx)
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	if err != nil {
-		return &api.Error{Message: now.masker.Mask(err.Error())}
-	}
-	return send(api.RunUpdate{Answer: new(now.masker.Mask(answer))})
+func (d *Dock) newLedger() *runs.Ledger {
+	return &runs.Ledger{DB: d.db, Identity: d.identity, Log: d.log, Masker: func(name string) *sealing.Masker {
+		if s, err := d.stack(name); err == nil && s.current().fault == nil {
+			return s.current().masker
+		}
+		return sealing.NewMasker(d.keyring().masks(nil))
+	}}
 }
 
-// modelFault says why the stack's model cannot be given its key.
-func (s setup) modelFault() *api.Error {
-	model := s.spec.Model
-	if model == nil || model.Key.SecretRef == "" {
-		return nil
+func (s *stack) newQueue() *runs.Queue { return s.ledger.NewQueue(s.name, s.carryOut, s.reportRun) }
+
+// startRuns resumes the run that was under way, then works off the queue.
+func (s *stack) startRuns() { s.queue.Start() }
+
+// stopRuns pauses the runs until the dock's next start, or cancels them for good.
+func (s *stack) stopRuns(drain time.Duration, forGood bool) {
+	if forGood {
+		s.queue.Remove()
+	} else {
+		s.queue.Pause(drain)
 	}
-	_, fault := s.keys.grant([]spec.KeyUse{{Key: model.Key.SecretRef, Optional: model.Key.Optional}}, sealing.OriginOf(model.BaseURL))
-	return fault
+}
+
+// submit queues a task. A caller who waits hears at once of a stack that cannot
+// run it; a scheduled run is stored and fails, so that the team is told.
+func (s *stack) submit(ctx context.Context, request runs.Request) (api.Run, error) {
+	if request.Trigger != runs.Scheduled {
+		if err := s.checkModel(s.current()); err != nil {
+			return api.Run{}, err
+		}
+	}
+	return s.queue.Submit(ctx, request)
+}
+
+func (s *stack) checkModel(now setup) error {
+	switch {
+	case now.fault != nil:
+		return now.fault
+	case now.spec.Model == nil:
+		return &api.Error{Message: "stack " + s.name + " has no model, so it only serves tools", Remedy: "add `model:` to its spec"}
+	}
+	_, err := s.key(now.spec.Model.Key, now.spec.Model.BaseURL)
+	return err
+}
+
+// carryOut takes a run from where it stands to its answer.
+func (s *stack) carryOut(ctx context.Context, job *runs.Job) (answer string, err error) {
+	if s.status().State == api.StackStarting {
+		job.Waiting("the stack's servers are starting")
+	}
+	now, release, err := s.hold(ctx, job.Spec())
+	if err != nil {
+		return "", err
+	}
+	defer release()
+	answer, err = s.runHeld(now.alive, now, job)
+	if err != nil && now.alive.Err() != nil {
+		err = context.Cause(now.alive)
+	}
+	return answer, err
+}
+
+func (s *stack) runHeld(ctx context.Context, now setup, job *runs.Job) (answer string, err error) {
+	if err := s.checkModel(now); err != nil {
+		return "", err
+	}
+	resumes, err := job.Begin(ctx, now.source)
+	if err != nil {
+		return "", err
+	}
+	var note string
+	if !resumes && len(now.spec.Repos) > 0 {
+		job.Waiting("the stack's repositories are being fetched")
+		if note, err = s.fetchRepos(ctx, now); err != nil {
+			return "", err
+		}
+	}
+	chosen := now.spec.Model
+	transport := s.Dialer.Transport(chosen.BaseURL)
+	defer transport.CloseIdleConnections()
+	return job.Do(ctx, sleeve.Run{
+		Instructions: now.spec.Instructions, Limits: now.spec.Run, Path: s.path,
+		Endpoint: model.Endpoint{
+			Provider: chosen.Provider, Model: chosen.Name, BaseURL: chosen.BaseURL, Transport: transport,
+			ContextTokens: chosen.ContextTokens, MaxOutputTokens: chosen.MaxOutputTokens,
+			Key:    func() (sealing.Secret, error) { return s.key(chosen.Key, chosen.BaseURL) },
+			OnWait: func(reason error, _ time.Duration) { job.Waiting(reason.Error()) },
+		},
+	}, note, now.spec.DailyTokens)
+}
+
+// reportRun tells the webhook how a run ended, unless someone cancelled it.
+func (s *stack) reportRun(run api.Run, cause error) {
+	switch run.State {
+	case api.RunDone:
+		s.notify(spec.NotifyAnswer, "Run "+run.ID+" is done", run.Answer)
+	case api.RunFailed:
+		kind, title := spec.NotifyFailure, "Run "+run.ID+" failed"
+		// A team that asked only for failures must hear of this one too.
+		rejected := errors.Is(cause, model.ErrKeyRejected) || errors.Is(cause, repos.ErrKeyRejected)
+		if rejected && s.current().spec.Notify.Wants(spec.NotifyKeyRejected) {
+			kind, title = spec.NotifyKeyRejected, title+": a key was rejected"
+		}
+		s.notify(kind, title, fmt.Sprintf("%s\nSee `dock runs show %s`.", run.Error.Message, run.ID))
+	}
+}
+
+func (d *Dock) runRoutes(mux *http.ServeMux) {
+	mux.Handle("POST /stack/runs", streams(onStack(d, (*stack).serveStartRun)))
+	mux.Handle("GET /runs", answers(func(r *http.Request, query api.RunsQuery) (api.RunList, error) {
+		list, err := d.ledger.List(r.Context(), query)
+		if err == nil && len(list.Runs) == 0 && query.Stack != "" {
+			_, err = d.stack(query.Stack)
+		}
+		return list, err
+	}))
+	mux.Handle("GET /run", streams(func(r *http.Request, request api.WatchRequest, send func(api.RunProgress) error) error {
+		if err := d.watchRun(r.Context(), request, send); r.Context().Err() == nil {
+			return err
+		}
+		return nil // the dock is stopping, and the client will ask the next one
+	}))
+	mux.Handle("POST /run/cancel", answers(func(r *http.Request, _ none) (api.Run, error) {
+		return d.cancelRun(r.Context(), r.FormValue("name"))
+	}))
+}
+
+func (s *stack) serveStartRun(ctx context.Context, request api.RunRequest, send func(api.Run) error) error {
+	run, err := s.submit(ctx, runs.Request{Task: request.Task, Trigger: "cli", Key: request.Key, Continues: request.Continues})
+	if err != nil {
+		return err
+	}
+	return send(run)
+}
+
+// watchRun sends a run's masked transcript, what it waits for, and last the run.
+func (d *Dock) watchRun(ctx context.Context, request api.WatchRequest, send func(api.RunProgress) error) error {
+	return d.ledger.Watch(ctx, request, func(stack string) []api.RunWait {
+		s, err := d.stack(stack)
+		if err != nil {
+			return nil
+		}
+		waits := s.queue.Waits(ctx, request.Run)
+		for _, approval := range s.path.Approvals() {
+			if approval.Run == request.Run {
+				waits = append(waits, api.RunWait{Approval: approval.ID, Tool: approval.Server + "/" + approval.Tool})
+			}
+		}
+		return waits
+	}, send)
+}
+
+// cancelRun ends a run, unless it has ended, and returns it.
+func (d *Dock) cancelRun(ctx context.Context, id string) (api.Run, error) {
+	run, err := d.ledger.Get(ctx, id)
+	if err != nil || run.State.Ended() {
+		return run, err
+	}
+	s, err := d.stack(run.Stack)
+	if err == nil {
+		err = s.queue.Cancel(ctx, id)
+	}
+	if err != nil {
+		return run, err
+	}
+	return d.ledger.Get(ctx, id)
 }
