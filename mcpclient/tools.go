@@ -80,13 +80,23 @@ func (s *session) readPages(ctx context.Context) (definitions []json.RawMessage,
 			return nil, err
 		}
 		var page struct {
-			Tools      []json.RawMessage `json:"tools"`
-			NextCursor string            `json:"nextCursor"`
+			Tools      json.RawMessage `json:"tools"`
+			NextCursor string          `json:"nextCursor"`
 		}
 		if err := json.Unmarshal(result, &page); err != nil {
 			return nil, fmt.Errorf("%w: %w", errUnreadable, err)
 		}
-		definitions = append(definitions, page.Tools...)
+		tools := gjson.ParseBytes(page.Tools)
+		if !tools.IsArray() && tools.Type != gjson.Null {
+			return nil, fmt.Errorf("%w: its tools are not a list", errUnreadable)
+		}
+		// Counted as they are read, since a small page can hold millions.
+		for _, tool := range tools.ForEach {
+			if !tools.IsArray() || len(definitions) > maxTools {
+				break
+			}
+			definitions = append(definitions, json.RawMessage(tool.Raw))
+		}
 		if size += len(result); size > maxMessage || len(definitions) > maxTools {
 			break
 		}
