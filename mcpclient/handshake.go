@@ -20,7 +20,11 @@ const (
 	discoverTimeout = 10 * time.Second
 	// lastStatefulVersion is the newest revision that opens with initialize.
 	lastStatefulVersion = "2025-11-25"
+	// maxGreeting bounds what the SDK decodes, which takes many times its size.
+	maxGreeting = 2 << 20
 )
+
+var errLongGreeting = fmt.Errorf("the server's answer to the handshake is over the limit of %d MiB", maxGreeting>>20)
 
 var errSlowHandshake = fmt.Errorf("the server did not finish the MCP handshake within %s: %w",
 	handshakeTimeout, context.DeadlineExceeded)
@@ -166,6 +170,9 @@ func (b *bridge) Write(ctx context.Context, message jsonrpc.Message) error {
 		// An error returned from here would end the SDK's connection.
 		answer := &jsonrpc.Response{ID: request.ID}
 		answer.Result, answer.Error = b.forward(ctx, request)
+		if len(answer.Result) > maxGreeting {
+			answer.Result, answer.Error = nil, errLongGreeting
+		}
 		select {
 		case b.answers <- answer:
 		case <-b.open.Done():
