@@ -52,7 +52,7 @@ func Start(config Config) *Client {
 	config.Timeout = cmp.Or(config.Timeout, time.Minute)
 	c := &Client{
 		config:    config,
-		lasting:   lasting{output: &lineWriter{to: cmp.Or(config.Output, io.Discard)}},
+		lasting:   lasting{output: &lineWriter{to: cmp.Or(config.Output, io.Discard)}, turns: make(chan struct{}, maxLargeReads)},
 		attempted: make(chan struct{}),
 		wake:      newSignal(),
 		status:    Status{State: Starting, Tools: newToolList(config.Known).sorted},

@@ -14,24 +14,29 @@ func (l *httpLink) readAnswer(ctx context.Context, response *http.Response, requ
 	switch kind := mediaType(response); kind {
 	case eventStream:
 		var at cursor
-		answer, err := l.readStream(response.Body, request, &at)
+		answer, err := l.readStream(ctx, response.Body, request, &at)
 		if errors.Is(err, errCut) && at.lastID != "" && !request.revision.stateless() {
 			return l.resume(ctx, request, &at)
 		}
 		return answer, err
 	case "application/json":
-		return l.readJSON(response, request)
+		return l.readJSON(ctx, response, request)
 	default:
 		return nil, fmt.Errorf("%w: its content type is %q; check that the URL is an MCP endpoint", errUnreadable, kind)
 	}
 }
 
-func (l *httpLink) readJSON(response *http.Response, request *outgoing) (*incoming, error) {
+func (l *httpLink) readJSON(ctx context.Context, response *http.Response, request *outgoing) (*incoming, error) {
 	if response.ContentLength > maxMessage {
 		return nil, ErrTooLarge
 	}
+	source := &intake{ctx: ctx, from: response.Body, turns: l.session.turns}
+	defer source.endMessage()
+	if err := source.admit(response.ContentLength); err != nil {
+		return nil, err
+	}
 	body := bytes.NewBuffer(make([]byte, 0, max(response.ContentLength, 0)+bytes.MinRead))
-	if _, err := body.ReadFrom(io.LimitReader(response.Body, maxMessage+1)); err != nil {
+	if _, err := body.ReadFrom(io.LimitReader(source, maxMessage+1)); err != nil {
 		return nil, fmt.Errorf("the connection broke while the server answered: %w", err)
 	}
 	if body.Len() > maxMessage {
@@ -62,11 +67,13 @@ func (l *httpLink) dispatch(data []byte, request *outgoing) (answer *incoming, e
 var errCut = errors.New("the stream ended before the server answered")
 
 // readStream handles events until the answer to request, or the stream's end.
-func (l *httpLink) readStream(body io.Reader, request *outgoing, at *cursor) (*incoming, error) {
-	events := newEventReader(body, at)
+func (l *httpLink) readStream(ctx context.Context, body io.Reader, request *outgoing, at *cursor) (*incoming, error) {
+	source := &intake{ctx: ctx, from: body, turns: l.session.turns}
+	events := newEventReader(source, at)
 	defer events.release()
 	for {
 		e, err := events.next(maxMessage)
+		source.endMessage()
 		switch {
 		case errors.Is(err, ErrTooLarge):
 			return nil, err

@@ -26,7 +26,7 @@ func (l *httpLink) resume(ctx context.Context, request *outgoing, at *cursor) (*
 		response, err := l.get(ctx, before)
 		if err == nil {
 			var answer *incoming
-			answer, err = l.readStream(response.Body, request, at)
+			answer, err = l.readStream(ctx, response.Body, request, at)
 			response.Body.Close()
 			if !errors.Is(err, errCut) {
 				return answer, err
@@ -62,7 +62,7 @@ func (l *httpLink) listen(ctx context.Context, at *cursor, tried signal) error {
 		l.session.stale.raise() // a change may have been announced while no stream was open
 	}
 	tried.raise()
-	if _, err = l.readStream(response.Body, &outgoing{}, at); errors.Is(err, ErrTooLarge) {
+	if _, err = l.readStream(ctx, response.Body, &outgoing{}, at); errors.Is(err, ErrTooLarge) {
 		at.lastID = "" // or the same event would come again
 	}
 	l.session.suspect() // a restart ends the stream and the session alike

@@ -25,7 +25,8 @@ type link interface {
 type lasting struct {
 	output    *lineWriter
 	holdOff   holdOff
-	forgetful atomic.Bool // the server has lost a session and not said so with a 404
+	forgetful atomic.Bool   // the server has lost a session and not said so with a 404
+	turns     chan struct{} // has an item for each large message that is being read over HTTP
 }
 
 // A session is one handshake with a server, and all that follows from it.
