@@ -53,10 +53,12 @@ func startRelay(ctx context.Context, transport *http.Transport, repository *url.
 		ReadHeaderTimeout: Budget,
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ConnState: func(_ net.Conn, state http.ConnState) {
-			if state == http.StateNew {
+			switch state {
+			case http.StateNew:
 				serving.Add(1)
-			} else if state == http.StateClosed {
+			case http.StateClosed:
 				serving.Done()
+			default:
 			}
 		},
 	}

@@ -146,7 +146,7 @@ func folders(s *scene) {
 
 func keys(s *scene) {
 	s.aim(s.host.Repository, "a-wrong-token")
-	if err := s.refuses("401"); !errors.Is(err, ErrKeyRejected) || strings.Contains(err.Error(), "a-wrong-token") {
+	if _, err := s.Do(s.Context()); !errors.Is(err, ErrKeyRejected) || strings.Contains(err.Error(), "a-wrong-token") {
 		s.Errorf("a wrong key gave %v", err)
 	}
 	s.Key = sealing.Secret{}
@@ -269,13 +269,12 @@ func (s *scene) fetches(wants ...string) {
 	}
 }
 
-func (s *scene) refuses(want string) error {
+func (s *scene) refuses(want string) {
 	s.Helper()
 	note, err := s.Do(s.Context())
 	if err == nil || !strings.Contains(err.Error(), want) {
 		s.Fatalf("got %q, %v; want an error about %q", note, err, want)
 	}
-	return err
 }
 
 // shell runs a script as a sleeve would, in the checkout if there is one.
