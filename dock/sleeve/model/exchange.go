@@ -69,6 +69,7 @@ func (x *exchange) Do(request *http.Request) (*http.Response, error) {
 		defer response.Body.Close()
 		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // The status is enough.
 		x.refusal = readRefusal(response.StatusCode, response.Header, body)
+		x.refusal.keyless = x.key == ""
 		return nil, x.refusal
 	}
 	x.body = http.MaxBytesReader(nil, response.Body, maxStreamBytes)

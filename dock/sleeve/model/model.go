@@ -37,7 +37,7 @@ type Endpoint struct {
 	Provider, Model string
 	BaseURL         *url.URL
 	// Key is asked for each request, so a removed key stops a run at once.
-	// It is nil for a server that needs none.
+	// For a server that needs none, it is nil or returns the zero Secret.
 	Key       func() (sealing.Secret, error)
 	Transport http.RoundTripper
 	// Zero stands for the provider's default.

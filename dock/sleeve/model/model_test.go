@@ -284,3 +284,11 @@ func TestAnthropicCacheBreakpoints(t *testing.T) {
 		}
 	}
 }
+
+func TestAMissingKeyIsNotCalledRejected(t *testing.T) {
+	e := endpointAt(modeltest.OpenAI, modeltest.OpenAI.Start(t).URL)
+	e.Key = func() (sealing.Secret, error) { return sealing.Secret{}, nil }
+	if _, err := open(t, e).Reply(t.Context(), task, nil); err == nil || !strings.Contains(err.Error(), "name one in model.key") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -21,6 +21,7 @@ type refusal struct {
 	kind, code, param, message string
 	retryAfter                 time.Duration
 	final                      bool // the provider says not to ask again
+	keyless                    bool // no key was sent
 }
 
 // statusOfKind is for errors in a stream, whose status was 200.
@@ -129,7 +130,7 @@ func (r *refusal) explain(e Endpoint) error {
 		return fmt.Errorf("%s did not answer with a stream: check that model.baseURL is the address of the API, and %s", e.BaseURL, versionPath)
 	case r.status/100 == 3:
 		return fmt.Errorf("%s answered with a redirect, which the key does not follow: set model.baseURL to the final address", e.BaseURL)
-	case r.status == http.StatusUnauthorized && e.Key == nil:
+	case r.status == http.StatusUnauthorized && r.keyless:
 		return fmt.Errorf("%s wants a key (%s): name one in model.key", e.BaseURL, said)
 	case r.status == http.StatusUnauthorized:
 		return fmt.Errorf("%w (%s): replace the key that model.key names, with dock key set", ErrKeyRejected, said)
