@@ -11,17 +11,26 @@ import (
 	"strings"
 
 	"sleevedock/dock/api"
+	"sleevedock/internal/printable"
 	"sleevedock/mcpclient"
 	"sleevedock/sandbox"
 )
 
 // diagnose turns the reason that a server is down into a masked cause and a remedy.
 func (s *server) diagnose(err error) *api.Error {
-	fault := &api.Error{Message: s.masker.Mask(err.Error()), Remedy: s.remedy(err)}
+	fault := &api.Error{Message: s.quote(err), Remedy: s.remedy(err)}
 	if !s.plan.autoReconnect {
 		fault.Remedy += "; `autoReconnect` is off, so only `dock apply` tries again"
 	}
 	return fault
+}
+
+// longestCause bounds what a server can put into status and the dock's log.
+const longestCause = 2000
+
+// quote masks first, so that the cut cannot leave part of a key.
+func (s *server) quote(err error) string {
+	return printable.Shorten(s.masker.Mask(err.Error()), longestCause)
 }
 
 func (s *server) remedy(err error) string {

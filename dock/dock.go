@@ -24,6 +24,7 @@ import (
 	"sleevedock/dock/api"
 	"sleevedock/dock/config"
 	"sleevedock/dock/machine"
+	"sleevedock/dock/runs"
 	"sleevedock/dock/state"
 	"sleevedock/observe"
 	"sleevedock/sealing"
@@ -67,6 +68,7 @@ type services struct {
 	*machine.Machine
 	db     *state.DB
 	events *observe.Log
+	ledger *runs.Ledger
 	log    *slog.Logger
 }
 
@@ -91,6 +93,7 @@ func Open(ctx context.Context, options Options) (_ *Dock, err error) {
 	if err := d.openKeys(ctx); err != nil {
 		return nil, err
 	}
+	d.ledger = d.newLedger()
 	if d.events, err = observe.Open(d.db, d.log); err != nil {
 		return nil, err
 	}
@@ -135,7 +138,7 @@ func (d *Dock) stop() {
 	d.closed = true
 	var stopping sync.WaitGroup
 	for _, s := range d.allStacks() {
-		stopping.Go(func() { s.stop(drainTime) })
+		stopping.Go(func() { s.stop(drainTime, false) })
 	}
 	stopping.Wait()
 	d.removals.Wait()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"net"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,6 +39,14 @@ func (k keyring) grant(uses []spec.KeyUse, destination sealing.Destination) (bou
 		return nil, &api.Error{Message: "key not set: " + join(missing), Remedy: "run " + strings.Join(commands, " and ")}
 	}
 	return bound, nil
+}
+
+// check is grant for one value, if that names a key.
+func (k keyring) check(value spec.Value, to *url.URL) (fault *api.Error) {
+	if value.SecretRef != "" {
+		_, fault = k.grant([]spec.KeyUse{{Key: value.SecretRef, Optional: value.Optional}}, sealing.OriginOf(to))
+	}
+	return fault
 }
 
 // text resolves a value; ok is false for an optional key that is not set.

@@ -50,12 +50,13 @@ func (d *Dock) routes() http.Handler {
 	}))
 	mux.Handle("GET /stack/tools", streams(onStack(d, (*stack).serveTools)))
 	mux.Handle("POST /stack/call", streams(onStack(d, (*stack).serveCall)))
-	mux.Handle("POST /stack/ask", streams(onStack(d, (*stack).ask)))
 	mux.Handle("POST /stack/update", streams(onStack(d, func(s *stack, ctx context.Context, _ none, send func(api.Update) error) error {
 		return d.update(ctx, s, send)
 	})))
 	mux.Handle("GET /stack/logs", streams(onStack(d, (*stack).serveLogs)))
 	mux.Handle("/stack/files", endpoint(d.serveFiles))
+	d.runRoutes(mux)
+	d.approvalRoutes(mux)
 	return mux
 }
 
@@ -115,6 +116,9 @@ func (s *stack) serveTools(ctx context.Context, _ none, send func(api.ToolList) 
 
 func (s *stack) serveCall(ctx context.Context, request api.CallRequest, send func(api.CallReply) error) error {
 	made := call.Request{Caller: "cli", Tool: request.Tool, Arguments: request.Arguments, Full: request.Full}
+	made.OnWait = func(approval call.Approval) {
+		_ = send(api.CallReply{Approval: approval.ID}) // a client that has left ends the wait through ctx
+	}
 	result := s.path.Call(ctx, made)
 	reply := api.CallReply{Outcome: result.Outcome}
 	if request.JSON {

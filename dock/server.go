@@ -3,10 +3,13 @@ package dock
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"io"
+	"net/http"
 	"reflect"
 	"sync/atomic"
 
+	"sleevedock/dock/spec"
 	"sleevedock/mcpclient"
 	"sleevedock/sandbox/packages"
 	"sleevedock/sealing"
@@ -111,7 +114,17 @@ func (s *server) update() {
 		log.Info("server ready")
 	} else if s.down() && s.published.Err != nil {
 		log.Warn("server is down", "cause", s.diagnose(s.published.Err).Message)
+		if s.keyRejected() {
+			fault := s.diagnose(s.published.Err)
+			s.stack.notifyLocked(spec.NotifyKeyRejected, "server "+s.name+" rejected its key", fault.Remedy)
+		}
 	}
+}
+
+// keyRejected reports whether the server is down because it refused a key.
+func (s *server) keyRejected() bool {
+	refusal, ok := errors.AsType[*mcpclient.HTTPError](s.published.Err)
+	return ok && s.down() && len(s.plan.keys) > 0 && (refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusForbidden)
 }
 
 // down reports whether the server has been tried and is not running.

@@ -2,6 +2,7 @@ package dock
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -31,14 +32,21 @@ func (d *Dock) apply(ctx context.Context, request api.ApplyRequest) (applied *st
 		if err := d.checkNotLeaving(desired.Name); err != nil {
 			return err
 		}
-		if err := d.db.PutStack(ctx, state.Stack{Name: desired.Name, Source: request.Source, AppliedAt: time.Now()}); err != nil {
+		wanted := revision{desired, request.Source, time.Now()}
+		known, unknown := d.stack(desired.Name)
+		if unknown == nil {
+			wanted.appliedAt = known.unchangedSince(wanted)
+		}
+		if err := d.db.PutStack(ctx, state.Stack{Name: desired.Name, Source: wanted.source, AppliedAt: wanted.appliedAt}); err != nil {
 			return fmt.Errorf("storing the spec of %s: %w", desired.Name, err)
 		}
 		d.log.Info("spec applied", "stack", desired.Name)
-		if applied, err = d.stack(desired.Name); err != nil {
-			applied = newStack(d.services, desired.Name)
+		if applied = known; unknown == nil {
+			applied.apply(wanted, d.keyring(), request.Now)
+			return nil
 		}
-		applied.apply(desired, d.keyring())
+		applied = newStack(d.services, desired.Name)
+		applied.apply(wanted, d.keyring(), false)
 		d.register(applied)
 		return nil
 	})
@@ -48,18 +56,19 @@ func (d *Dock) apply(ctx context.Context, request api.ApplyRequest) (applied *st
 // restore starts a stored stack. One whose spec does not parse is kept, as failed.
 func (d *Dock) restore(record state.Stack) {
 	restored := newStack(d.services, record.Name)
-	if err := restored.path.Recall(context.Background()); err != nil {
-		d.log.Warn("calls from before the restart are forgotten", "stack", record.Name, "error", err)
-	}
 	if desired, fault := parseSpec(record.Name+".yaml", record.Source); fault != nil {
 		restored.now.fault = fault
 	} else {
-		restored.apply(desired, d.keyring())
+		restored.apply(revision{desired, record.Source, record.AppliedAt}, d.keyring(), false)
 	}
 	d.register(restored)
 }
 
 func (d *Dock) register(s *stack) {
+	if err := s.path.Recall(context.Background()); err != nil {
+		d.log.Warn("earlier calls whose outcome is unknown are forgotten", "stack", s.name, "error", err)
+	}
+	s.start()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.stacks[s.name] = s
@@ -95,7 +104,7 @@ func (d *Dock) remove(ctx context.Context, name string, request api.RemoveReques
 		defer d.mu.Unlock()
 		delete(d.leaving, name)
 	}()
-	removed.stop(drainTime)
+	removed.stop(drainTime, true)
 	if request.Purge {
 		if purged, err := d.purge(context.WithoutCancel(ctx), name); purged || err != nil {
 			return err
@@ -104,12 +113,15 @@ func (d *Dock) remove(ctx context.Context, name string, request api.RemoveReques
 	return unknown
 }
 
+// purge deletes a stack's workspace and its runs.
 func (d *Dock) purge(ctx context.Context, stack string) (found bool, err error) {
 	volumes, err := d.Engine.Volumes(ctx)
-	if err != nil || !slices.Contains(volumes, machine.WorkspaceVolume(stack)) {
+	if err != nil {
 		return false, err
 	}
-	return true, d.Engine.RemoveVolume(ctx, machine.WorkspaceVolume(stack))
+	hadRuns, err := d.db.PurgeRuns(ctx, stack)
+	workspace := machine.WorkspaceVolume(stack)
+	return hadRuns || slices.Contains(volumes, workspace), errors.Join(err, d.Engine.RemoveVolume(ctx, workspace))
 }
 
 func (d *Dock) checkNotLeaving(name string) error {

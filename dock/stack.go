@@ -5,10 +5,13 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"sleevedock/dock/api"
 	"sleevedock/dock/call"
+	"sleevedock/dock/runs"
+	"sleevedock/dock/sleeve/model"
 	"sleevedock/dock/spec"
 	"sleevedock/sealing"
 )
@@ -23,15 +26,20 @@ type stack struct {
 	path    *call.Path
 	logs    *logbook
 	changed signal
-	runSlot chan struct{} // held by the one run at a time
+	started chan struct{} // closed once runs can be submitted
+	queue   *runs.Queue
 
-	visitors sync.WaitGroup // guests that copy or measure the workspace
+	background  sync.WaitGroup // its clock, notifications, and guests that visit the workspace
+	notifyFault atomic.Pointer[api.Error]
 
 	alive context.Context // ends when the stack stops
 	end   context.CancelCauseFunc
 
 	mu       sync.Mutex
 	now      setup
+	wanted   revision                // the newest applied; now lags behind it during a run
+	endHold  context.CancelCauseFunc // set while a run holds the stack
+	clock    clock
 	halted   *api.Error // why nothing may write to the workspace
 	hosts    map[string]*hostRecord
 	retiring map[*server]bool // replaced, but still finishing calls
@@ -39,12 +47,14 @@ type stack struct {
 
 // A setup is what a stack converged on last. It is replaced, never changed.
 type setup struct {
-	spec    *spec.Spec
+	revision
 	fault   *api.Error // why the stored spec cannot run at all
 	keys    keyring
 	masks   []sealing.Mask
 	masker  *sealing.Masker
 	servers []*server // the sleeve, then the spec's, in its order
+
+	alive context.Context // set by hold: ends if the run must
 }
 
 func newStack(shared *services, name string) *stack {
@@ -53,13 +63,20 @@ func newStack(shared *services, name string) *stack {
 		name:     name,
 		path:     call.NewPath(name, shared.events),
 		logs:     &logbook{servers: map[string][]logLine{}},
-		runSlot:  make(chan struct{}, 1),
-		now:      setup{spec: &spec.Spec{Name: name}, masker: sealing.NewMasker(nil)},
+		started:  make(chan struct{}),
+		now:      setup{revision: revision{spec: &spec.Spec{Name: name}}, masker: sealing.NewMasker(nil)},
 		hosts:    map[string]*hostRecord{},
 		retiring: map[*server]bool{},
 	}
 	s.alive, s.end = context.WithCancelCause(context.Background())
+	s.queue = s.newQueue()
 	return s
+}
+
+// start lets runs begin, once the stack has its first spec.
+func (s *stack) start() {
+	s.startRuns()
+	close(s.started)
 }
 
 func (s *stack) current() setup {
@@ -68,21 +85,12 @@ func (s *stack) current() setup {
 	return s.now
 }
 
-// apply converges on a spec. Servers that changed finish their calls first,
-// and those that are down get a fresh attempt.
-func (s *stack) apply(desired *spec.Spec, keys keyring) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.halted = nil
-	s.converge(desired, keys, func(old *server) bool { return !old.down() })
-}
-
 // rekey converges on new keys. A server that holds an old one stops at once.
 func (s *stack) rekey(keys keyring) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.now.fault == nil && s.alive.Err() == nil {
-		s.converge(s.now.spec, keys, func(*server) bool { return true })
+		s.converge(s.now.revision, keys, keepAll)
 	}
 	for old := range s.retiring {
 		if !old.holdsOnly(keys) {
@@ -100,7 +108,7 @@ func (s *stack) halt(reason *api.Error) {
 		return
 	}
 	s.halted = reason
-	s.converge(s.now.spec, s.now.keys, func(*server) bool { return true })
+	s.converge(s.now.revision, s.now.keys, keepAll)
 	for old := range s.retiring {
 		if reason != nil && old.plan.writesWorkspace() {
 			old.cutOff()
@@ -110,9 +118,9 @@ func (s *stack) halt(reason *api.Error) {
 
 // converge keeps each server whose plan is the same, if keep agrees, and
 // replaces the others.
-func (s *stack) converge(desired *spec.Spec, keys keyring, keep func(*server) bool) {
-	before := s.now
-	s.now = setup{spec: desired, keys: keys, masks: withFormer(keys.masks(desired.KeyUses()), before.masks)}
+func (s *stack) converge(next revision, keys keyring, keep func(*server) bool) {
+	before, desired := s.now, next.spec
+	s.now = setup{revision: next, keys: keys, masks: withFormer(keys.masks(desired.KeyUses()), before.masks)}
 	if s.now.masker = before.masker; !slices.Equal(s.now.masks, before.masks) {
 		s.now.masker = sealing.NewMasker(s.now.masks)
 	}
@@ -178,12 +186,19 @@ func (s *stack) retire(old *server) {
 
 // publish hands the servers' present tools to the call path. The caller holds s.mu.
 func (s *stack) publish() {
-	config := call.Config{Masker: s.now.masker, MaxResultChars: s.now.spec.MaxResultChars}
+	desired := s.now.spec
+	config := call.Config{
+		Masker: s.now.masker, MaxResultChars: desired.MaxResultChars, MaxTools: model.MaxTools,
+		ApprovalTimeout: desired.ApprovalTimeout, OnApproval: s.announceApproval,
+	}
 	for i, server := range s.now.servers {
 		server.update()
 		entry := call.Server{Name: server.name, Client: server.client, Timeout: server.plan.timeout}
-		if i > 0 {
-			described := &s.now.spec.Servers[i-1]
+		if i == 0 {
+			entry.Offers, entry.NeedsApproval = desired.OffersBuiltin, desired.BuiltinNeedsApproval
+		} else {
+			described := &desired.Servers[i-1]
+			entry.NeedsApproval, entry.Search = described.NeedsApproval, described.ToolSearch
 			entry.Prefix, entry.Offers, entry.Expected = described.Prefix, described.Offers, described.Tools
 			entry.Credentials = call.Credentials(described.Credentials)
 		}
@@ -205,8 +220,12 @@ func (s *stack) refresh() {
 	s.publish()
 }
 
-// stop ends the stack for good, giving calls in flight up to drain to finish.
-func (s *stack) stop(drain time.Duration) {
+// stop ends the stack, giving calls in flight up to drain to finish.
+// Its runs resume at the next start, unless it is being removed.
+func (s *stack) stop(drain time.Duration, removed bool) {
+	began := time.Now()
+	s.stopRuns(drain, removed)
+	s.path.Close()
 	s.mu.Lock()
 	s.end(&api.Error{Message: "stack " + s.name + " was stopped"})
 	for _, server := range s.now.servers {
@@ -215,7 +234,7 @@ func (s *stack) stop(drain time.Duration) {
 	stopping := s.retired(func(*server) bool { return true })
 	s.mu.Unlock()
 
-	deadline := time.AfterFunc(drain, func() {
+	deadline := time.AfterFunc(drain-time.Since(began), func() {
 		for _, server := range stopping {
 			server.cutOff()
 		}
@@ -224,7 +243,7 @@ func (s *stack) stop(drain time.Duration) {
 	for _, server := range stopping {
 		<-server.stopped
 	}
-	s.visitors.Wait()
+	s.background.Wait()
 }
 
 // retired returns the retiring servers that match. The caller holds s.mu.

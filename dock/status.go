@@ -1,12 +1,15 @@
 package dock
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
 	"time"
 
 	"sleevedock/dock/api"
+	"sleevedock/dock/schedule"
 	"sleevedock/mcpclient"
 )
 
@@ -34,24 +37,27 @@ func (s *stack) status() api.StackStatus {
 		return status
 	}
 	servers := make([]api.ServerStatus, len(s.now.servers))
-	tools := map[string]int{}
-	for _, tool := range s.path.Tools() {
-		tools[tool.Server]++
-	}
 	for i, server := range s.now.servers {
 		servers[i] = server.status()
-		servers[i].Tools, servers[i].Warnings = tools[server.name], s.path.Warnings(server.name)
+		size := s.path.Size(server.name)
+		servers[i].Tools, servers[i].Listed, servers[i].Tokens = size.Tools, size.Listed, size.Tokens
+		servers[i].Warnings = s.path.Warnings(server.name)
 		if err := server.published.ListErr; err != nil {
-			servers[i].Warnings = append(slices.Clone(servers[i].Warnings), "its older list of tools is in use: "+s.now.masker.Mask(err.Error()))
+			servers[i].Warnings = append(slices.Clone(servers[i].Warnings), "its older list of tools is in use: "+server.quote(err))
 		}
 	}
 	status.Sleeve, status.Servers = servers[0], servers[1:]
 	if model := s.now.spec.Model; model != nil {
 		status.Model = model.Name
 	}
-	if fault := s.now.modelFault(); fault != nil {
-		status.Detail, status.Remedy = "model: "+fault.Message, fault.Remedy
+	if fault := cmp.Or(s.now.keyFault(), s.notifyFault.Load()); fault != nil {
+		status.Detail, status.Remedy = fault.Message, fault.Remedy
 	}
+	if s.clock.schedule != nil {
+		status.NextRun = schedule.Next(*s.clock.schedule, time.Now())
+	}
+	status.Running, status.SpecWaits = s.endHold != nil, !bytes.Equal(s.wanted.source, s.now.source)
+	status.Approvals = len(s.path.Approvals())
 
 	switch {
 	case slices.ContainsFunc(servers, underWay):

@@ -74,8 +74,8 @@ func (s *stack) visit() (done func(), err error) {
 	if s.alive.Err() != nil {
 		return nil, context.Cause(s.alive)
 	}
-	s.visitors.Add(1)
-	return s.visitors.Done, nil
+	s.background.Add(1)
+	return s.background.Done, nil
 }
 
 // transfer reaches the workspace through a guest with no keys and no network,

@@ -16,7 +16,8 @@ import (
 )
 
 func applyCommand() *cobra.Command {
-	return &cobra.Command{
+	var now bool
+	command := &cobra.Command{
 		Use:   "apply FILE...",
 		Short: "Store a spec and start its stack",
 		Long: `Store a spec and start its stack, restarting only the servers that changed.
@@ -30,6 +31,7 @@ the dock keeps trying, and its tools appear when it answers.`,
 				return err
 			}
 			for _, file := range specs {
+				file.request.Now = now
 				if err := apply(ctx, client, file); err != nil {
 					return err
 				}
@@ -37,6 +39,8 @@ the dock keeps trying, and its tools appear when it answers.`,
 			return nil
 		}),
 	}
+	command.Flags().BoolVar(&now, "now", false, "do not wait for a run or for calls in flight: end them")
+	return command
 }
 
 // A specFile is a valid spec, ready to send.
@@ -98,6 +102,10 @@ func apply(ctx context.Context, client *api.Client, file specFile) error {
 	}
 	if status.State == api.StackFailed {
 		return &api.Error{Message: "stack " + status.Name + " is stored, but its sleeve did not start", Remedy: "the dock keeps trying; see `dock status`"}
+	}
+	if status.SpecWaits {
+		stdout.printf("%s is stored, and takes effect when the present run ends; --now ends that run\n", status.Name)
+		return nil
 	}
 	stdout.printf("%s is %s, with %s\n", status.Name, stdout.state(string(status.State)), count(toolCount(status), "tool"))
 	return nil

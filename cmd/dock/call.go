@@ -55,7 +55,9 @@ func readArguments(ctx context.Context, arg string) (json.RawMessage, error) {
 }
 
 func callTool(ctx context.Context, client *api.Client, stack string, request api.CallRequest) error {
-	reply, err := client.Call(ctx, stack, request)
+	reply, err := client.Call(ctx, stack, request, func(approval string) {
+		stderr.printf("waiting for approval: dock approve %s\n", approval)
+	})
 	if errors.Is(err, api.ErrInterrupted) || errors.Is(err, context.Canceled) {
 		return &api.Error{Message: "the outcome is unknown: the call was interrupted, and may have run", Remedy: "check before trying again"}
 	}

@@ -50,6 +50,8 @@ func describeEvent(event observe.Event) string {
 	case observe.EgressRefused:
 		refusal := api.Refusal{Host: event.Host, Reason: event.Reason, Allow: event.Allow}
 		text = fmt.Sprintf("%s  %s  %s", event.Stack, event.Server, describeRefusal(refusal))
+	case observe.ApprovalWait, observe.ApprovalEnd:
+		text = fmt.Sprintf("%s  %s  %s", event.Stack, printable.Line(toolOf(event)), describeApproval(event))
 	default:
 		text = fmt.Sprintf("%s  %s  %s  %s  %s", event.Stack, printable.Line(toolOf(event)), stdout.state(string(event.Outcome)),
 			brief(time.Duration(event.Duration)), count(event.ResultChars, "character"))

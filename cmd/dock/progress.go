@@ -56,12 +56,5 @@ func fit(file *os.File, text string, used int) string {
 	if err != nil || columns == 0 {
 		return text
 	}
-	return shorten(text, max(columns-used-1, 1))
-}
-
-func shorten(text string, length int) string {
-	if runes := []rune(text); len(runes) > length {
-		return string(runes[:length-1]) + "…"
-	}
-	return text
+	return printable.Shorten(text, max(columns-used-1, 1))
 }

@@ -71,6 +71,18 @@ func printStack(stack api.StackStatus) error {
 	if stack.Model != "" {
 		summary += ", model " + printable.Line(stack.Model)
 	}
+	if stack.Running {
+		summary += ", running a task"
+	}
+	if stack.SpecWaits {
+		summary += ", with a new spec after it"
+	}
+	if stack.Approvals > 0 {
+		summary += ", " + stdout.paint(yellow, count(stack.Approvals, "call")+" waiting for `dock approve`")
+	}
+	if !stack.NextRun.IsZero() {
+		summary += ", next run " + stack.NextRun.Format("Mon 2 Jan 15:04 MST")
+	}
 	stdout.printf("\n%s  %s  %s\n", stdout.paint(bold, stack.Name), stdout.state(string(stack.State)), summary)
 	var rows [][]string
 	for _, server := range serversOf(stack) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"os"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -30,11 +31,37 @@ func toolsCommand() *cobra.Command {
 			if asJSON {
 				return stdout.json(list)
 			}
-			return printTools(list)
+			if err := printTools(list); err != nil {
+				return err
+			}
+			return printToolCosts(ctx, client, args[0])
 		}),
 	}
 	jsonFlag(command, &asJSON)
 	return command
+}
+
+// printToolCosts shows what each server's definitions add to every turn of a run.
+func printToolCosts(ctx context.Context, client *api.Client, name string) error {
+	status, err := client.Status(ctx)
+	if err != nil {
+		return err
+	}
+	rows := [][]string{{"SERVER", "TOOLS", "TOKENS (ESTIMATED)"}}
+	for _, stack := range status.Stacks {
+		if stack.Name != name {
+			continue
+		}
+		for _, server := range serversOf(stack) {
+			tools := strconv.Itoa(server.Tools)
+			if server.Listed < server.Tools {
+				tools += ", through find_tools"
+			}
+			rows = append(rows, []string{server.Name, tools, strconv.Itoa(server.Tokens)})
+		}
+	}
+	stdout.printf("\n")
+	return stdout.table(rows)
 }
 
 func printTools(list api.ToolList) error {
@@ -46,7 +73,7 @@ func printTools(list api.ToolList) error {
 			return err
 		}
 		width = max(width, len(tool.Name))
-		rows = append(rows, []string{tool.Name, shorten(printable.Line(tool.Description), summaryLength)})
+		rows = append(rows, []string{tool.Name, printable.Shorten(printable.Line(tool.Description), summaryLength)})
 	}
 	for _, row := range rows {
 		row[1] = stdout.paint(dim, fit(os.Stdout, row[1], width+2))

@@ -74,14 +74,16 @@ func (c *Client) Tools(ctx context.Context, stack string) (ToolList, error) {
 	return exchange[ToolList](ctx, c, http.MethodGet, about("/stack/tools", stack), none{})
 }
 
-// Call makes one tool call. After [ErrInterrupted] its outcome is unknown.
-func (c *Client) Call(ctx context.Context, stack string, request CallRequest) (CallReply, error) {
-	return exchange[CallReply](ctx, c, http.MethodPost, about("/stack/call", stack), request)
-}
-
-// Ask gives a stack's sleeve a task, and yields the run's progress and answer.
-func (c *Client) Ask(ctx context.Context, stack string, request AskRequest) iter.Seq2[RunUpdate, error] {
-	return stream[RunUpdate](ctx, c, http.MethodPost, about("/stack/ask", stack), request)
+// Call makes one tool call, and tells waiting if it needs an approval first.
+// After [ErrInterrupted] its outcome is unknown.
+func (c *Client) Call(ctx context.Context, stack string, request CallRequest, waiting func(approval string)) (CallReply, error) {
+	for reply, err := range stream[CallReply](ctx, c, http.MethodPost, about("/stack/call", stack), request) {
+		if err != nil || reply.Approval == "" {
+			return reply, err
+		}
+		waiting(reply.Approval)
+	}
+	return CallReply{}, ErrInterrupted
 }
 
 // Events yields the events that query selects, oldest first.

@@ -69,13 +69,17 @@ const (
 // StackStatus describes one stack. Detail and Remedy concern the stack itself;
 // a server's fault is on that server.
 type StackStatus struct {
-	Name    string         `json:"name"`
-	State   StackState     `json:"state"`
-	Detail  string         `json:"detail,omitempty"`
-	Remedy  string         `json:"remedy,omitempty"`
-	Model   string         `json:"model,omitempty"`
-	Sleeve  ServerStatus   `json:"sleeve,omitzero"`
-	Servers []ServerStatus `json:"servers"`
+	Name      string         `json:"name"`
+	State     StackState     `json:"state"`
+	Detail    string         `json:"detail,omitempty"`
+	Remedy    string         `json:"remedy,omitempty"`
+	Model     string         `json:"model,omitempty"`
+	Running   bool           `json:"running,omitempty"`   // a run is under way
+	SpecWaits bool           `json:"specWaits,omitempty"` // a new spec takes effect after it
+	NextRun   time.Time      `json:"nextRun,omitzero"`
+	Approvals int            `json:"approvals,omitempty"` // calls that wait for one
+	Sleeve    ServerStatus   `json:"sleeve,omitzero"`
+	Servers   []ServerStatus `json:"servers"`
 }
 
 // A ServerState is where a server is in its life.
@@ -101,6 +105,8 @@ type ServerStatus struct {
 	Detail string      `json:"detail"`
 	Remedy string      `json:"remedy,omitempty"`
 
+	Listed    int       `json:"listed"`              // of Tools, those that a model sees without searching
+	Tokens    int       `json:"tokens"`              // an estimate for those
 	Warnings  []string  `json:"warnings,omitempty"`  // about its tools
 	Version   string    `json:"version,omitempty"`   // of its package and runtime
 	Contacted []string  `json:"contacted,omitempty"` // as egress lines
@@ -147,6 +153,7 @@ type Pruned struct {
 type ApplyRequest struct {
 	Filename string `json:"filename"`
 	Source   []byte `json:"source"`
+	Now      bool   `json:"now,omitempty"` // end the run and the calls that it would wait for
 }
 
 // RemoveRequest says whether the workspace goes with the stack.
@@ -198,23 +205,12 @@ type CallRequest struct {
 }
 
 // CallReply holds a call's outcome and either its text or its MCP CallToolResult.
+// One with an Approval comes first, if the call must wait for that.
 type CallReply struct {
-	Outcome observe.Outcome `json:"outcome"`
-	Text    string          `json:"text,omitempty"`
-	Result  json.RawMessage `json:"result,omitempty"`
-}
-
-// AskRequest starts a run.
-type AskRequest struct {
-	Task string `json:"task"`
-}
-
-// A RunUpdate is a tool call's start, its end (with an Outcome), or, last, the answer.
-type RunUpdate struct {
-	Tool     string          `json:"tool,omitempty"`
-	Outcome  observe.Outcome `json:"outcome,omitempty"`
-	Duration time.Duration   `json:"duration,omitempty"`
-	Answer   *string         `json:"answer,omitempty"`
+	Approval string          `json:"approval,omitempty"`
+	Outcome  observe.Outcome `json:"outcome"`
+	Text     string          `json:"text,omitempty"`
+	Result   json.RawMessage `json:"result,omitempty"`
 }
 
 // A LogLine is one masked line of a server's output.

@@ -21,3 +21,16 @@ func Text(text string) string {
 func Line(text string) string {
 	return Text(strings.Join(strings.Fields(text), " "))
 }
+
+// Shorten keeps text to length characters, the last an ellipsis if any were dropped.
+func Shorten(text string, length int) string {
+	characters, keep := 0, 0
+	for at := range text {
+		if characters++; characters == length {
+			keep = at
+		} else if characters > length {
+			return text[:keep] + "…"
+		}
+	}
+	return text
+}

@@ -11,3 +11,11 @@ func TestControlCharactersBecomeVisible(t *testing.T) {
 		t.Errorf("Line = %q, want %q", got, want)
 	}
 }
+
+func TestShorten(t *testing.T) {
+	for text, want := range map[string]string{"": "", "äöü": "äöü", "äöüß": "äö…"} {
+		if got := Shorten(text, 3); got != want {
+			t.Errorf("Shorten(%q, 3) = %q, want %q", text, got, want)
+		}
+	}
+}
