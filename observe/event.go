@@ -22,6 +22,10 @@ type Kind string
 const (
 	CallStart Kind = "call_start"
 	CallEnd   Kind = "call_end"
+	// ApprovalWait says that a call began to wait for a person, and ApprovalEnd how that
+	// ended: its Reason is a [Decision], and its Caller is whoever decided.
+	ApprovalWait Kind = "approval_wait"
+	ApprovalEnd  Kind = "approval_end"
 	// Gap says that events before it may be missing, from any stack.
 	Gap Kind = "gap"
 	// EgressRefused says that a container asked for a host that it may not reach.
@@ -39,6 +43,16 @@ const (
 	Unknown   Outcome = "unknown"    // it may have run
 )
 
+// A Decision says how a wait for approval ended.
+type Decision string
+
+const (
+	Approved  Decision = "approved"
+	Refused   Decision = "denied"
+	TimedOut  Decision = "timed_out"
+	Withdrawn Decision = "withdrawn" // the caller left, or the stack stopped
+)
+
 // An Event holds names, numbers and codes. Events leave the machine, so no field may
 // hold arguments, results or other text that a server or a model wrote.
 type Event struct {
@@ -52,7 +66,7 @@ type Event struct {
 	Caller string `json:"caller,omitzero"`
 	Run    string `json:"run,omitzero"`
 
-	// Call is, at a call's end, the Seq of its start; zero if the start was lost.
+	// Call is, in a call's later events, the Seq of its start; zero if the start was lost.
 	Call          int64    `json:"call,omitzero"`
 	Outcome       Outcome  `json:"outcome,omitzero"`
 	Duration      Duration `json:"durationMs,omitzero"`

@@ -1,7 +1,9 @@
 package observe
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -50,7 +52,8 @@ type progress struct {
 }
 
 // Open starts a log where the store's last one ended. If that one was not closed, Open
-// records a gap and ends the calls it left open as [Unknown].
+// records a gap and ends the calls it left open as [Unknown], or as [NotSent] if they were
+// waiting for approval. So an approval must be stored, by [Log.Commit], before it is acted on.
 func Open(store Store, log *slog.Logger) (*Log, error) {
 	at, err := store.EventCheckpoint(context.Background())
 	if err != nil {
@@ -111,7 +114,20 @@ func (l *Log) Record(e Event) (seq int64) {
 	return l.last
 }
 
-// Close ends any call still open as [Unknown], stores what is queued and ends every
+// Commit is Record for an event that must survive a crash: it waits for the store.
+func (l *Log) Commit(ctx context.Context, e Event) error {
+	seq := l.Record(e)
+	if seq == 0 {
+		return errors.New("the event log is closed or too far behind")
+	}
+	now, err := l.flush(ctx)
+	if now.stored >= seq {
+		return nil
+	}
+	return cmp.Or(err, now.failure)
+}
+
+// Close ends any call still open, as [Open] would, stores what is queued and ends every
 // follower. If it returns an error, the next [Open] records a gap.
 func (l *Log) Close() error {
 	l.mu.Lock()
@@ -137,7 +153,7 @@ func (l *Log) enqueue(e Event) {
 // abandon ends calls whose outcome nobody will learn.
 func (l *Log) abandon(starts []Event) {
 	for _, e := range starts {
-		e.Kind, e.Call, e.Outcome = CallEnd, e.Seq, Unknown
+		e.Kind, e.Call, e.Outcome = CallEnd, e.Seq, cmp.Or(e.Outcome, Unknown)
 		l.enqueue(e)
 	}
 }

@@ -136,6 +136,27 @@ func TestCleanStopEndsOpenCallsAndLeavesNoGap(t *testing.T) {
 	}
 }
 
+func TestCrashEndsACallThatWaitedForApprovalAsNotSent(t *testing.T) {
+	store := &memoryStore{}
+	l := openLog(t, store)
+	waiting, approved := l.Record(Event{Kind: CallStart}), l.Record(Event{Kind: CallStart})
+	l.Record(Event{Kind: ApprovalWait, Call: waiting})
+	l.Record(Event{Kind: ApprovalWait, Call: approved})
+	if err := l.Commit(t.Context(), Event{Kind: ApprovalEnd, Call: approved, Reason: string(Approved)}); err != nil {
+		t.Fatal(err)
+	}
+	store.fail(syscall.EIO)
+	if err := l.Commit(t.Context(), Event{Kind: ApprovalEnd, Call: waiting, Reason: string(Approved)}); !errors.Is(err, syscall.EIO) {
+		t.Errorf("Commit returned %v", err)
+	}
+	_ = l.Close()
+	store.fail(nil)
+	got := collect(t, openLog(t, store), Query{Last: 2})
+	if got[0].Call != waiting || got[0].Outcome != NotSent || got[1].Call != approved || got[1].Outcome != Unknown {
+		t.Errorf("the log ends with %+v", got)
+	}
+}
+
 func TestFailingDiskBoundsMemoryAndLeavesAGap(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := &memoryStore{}

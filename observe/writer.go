@@ -95,11 +95,25 @@ func (l *Log) track(batch []Event) []Event {
 		switch e := &batch[i]; e.Kind {
 		case CallStart:
 			l.open[e.Seq] = *e
+		case ApprovalWait:
+			l.foresee(e.Call, NotSent)
+		case ApprovalEnd:
+			if e.Reason == string(Approved) {
+				l.foresee(e.Call, Unknown)
+			}
 		case CallEnd:
 			delete(l.open, e.Call)
 		}
 	}
 	return slices.SortedFunc(maps.Values(l.open), func(a, b Event) int { return cmp.Compare(a.Seq, b.Seq) })
+}
+
+// foresee sets the outcome that an open call gets if it is abandoned.
+func (l *Log) foresee(call int64, outcome Outcome) {
+	if start, open := l.open[call]; open {
+		start.Outcome = outcome
+		l.open[call] = start
+	}
 }
 
 // dequeue drops the first n events, and gives back the memory that a backlog took.

@@ -44,12 +44,12 @@ func TestMedia(t *testing.T) {
 		"too many":    {slices.Repeat([]string{small}, 21), append(slices.Repeat([]string{small}, 20), note("An image", "a result may hold 20 images"))},
 		"over budget": {[]string{sound, sound, small}, []string{sound, note("Audio", "a result may hold 15 MiB of images, audio and binary data"), small}},
 	} {
-		if got := (shape{testMasker, 10, Mask}).result([]byte(content(test.raw...))); string(got.JSON) != content(test.want...) {
+		if got := testShape(10, Mask).result([]byte(content(test.raw...))); string(got.JSON) != content(test.want...) {
 			t.Errorf("%s: got %.300s", name, got.JSON)
 		}
 	}
 	svg := content(imageBlock([]byte("<svg/>"), "image/svg+xml"))
-	if got := (shape{testMasker, math.MaxInt, Mask}).result([]byte(svg)); string(got.JSON) != svg {
+	if got := testShape(math.MaxInt, Mask).result([]byte(svg)); string(got.JSON) != svg {
 		t.Errorf("the full result is %s", got.JSON)
 	}
 }
@@ -71,7 +71,7 @@ func TestLimitCoversEverything(t *testing.T) {
 		"_meta":             `{"_meta":{"x":"` + long + `"},"content":[` + answer + `]}`,
 		"unknown members":   `{` + strings.Repeat(`"x":1,`, 50000) + `"content":[` + answer + `]}`,
 	} {
-		got := shape{testMasker, 5000, Mask}.result([]byte(raw))
+		got := testShape(5000, Mask).result([]byte(raw))
 		if text := got.Text(); len(got.JSON) > 30000 || len(text) > 10000 || !got.cut || !strings.HasPrefix(text, "answer\n") || !strings.Contains(text, "The dock cut") {
 			t.Errorf("%s: %d bytes, cut %v: %.200q", name, len(got.JSON), got.cut, text)
 		}
@@ -84,7 +84,7 @@ func TestKeySplitOverTwoBlocks(t *testing.T) {
 		a, b, c := around.Draw(t, "a"), around.Draw(t, "b"), around.Draw(t, "c")
 		i, j := rapid.IntRange(0, len(token)).Draw(t, "i"), rapid.IntRange(0, len(token)).Draw(t, "j")
 		raw := content(textBlock(a+token[:i]), textBlock(token[i:]+b+token[:j]), textBlock(token[j:]+c))
-		if got, want := keptText(shape{testMasker, 999, Mask}.result([]byte(raw))), a+marker+b+marker+c; got != want {
+		if got, want := keptText(testShape(999, Mask).result([]byte(raw))), a+marker+b+marker+c; got != want {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 	})
@@ -102,7 +102,7 @@ func TestUnknownCredentials(t *testing.T) {
 		Block: {observe.ToolError, "The call ran, but the dock withheld"},
 		Allow: {observe.OK, foreignToken + " " + marker},
 	} {
-		s := shape{testMasker, 999, policy}
+		s := testShape(999, policy)
 		var progress string
 		s.progress(func(p mcpclient.Progress) { progress = p.Message })(mcpclient.Progress{Message: foreignToken + " " + token})
 		got, failure := s.result(raw), s.failure(observe.ToolError, foreignToken+" "+token)

@@ -37,12 +37,7 @@ func (b *budget) take(text []byte) []byte {
 		return text
 	}
 	b.kept += room
-	end := 0
-	for range room {
-		_, size := utf8.DecodeRune(text[end:])
-		end += size
-	}
-	return text[:end]
+	return text[:charsLength(text, room)]
 }
 
 func (b *budget) takeWhole(chars int) (fits bool) {
@@ -64,17 +59,47 @@ func (b *budget) takeField(chars int) (fits bool) {
 
 func (b *budget) exceeded() bool { return b.seen > b.kept || b.omitted > 0 }
 
-func (b *budget) notice() []byte {
-	if b.seen == b.kept {
-		return fmt.Appendf(nil, "[The dock cut this result: it left out blocks or fields that were too many or too large (%d in all).]", b.omitted)
+// notice says what was cut, and how to read it under handle.
+func (b *budget) notice(handle string, structuredLost bool) []byte {
+	var notice []byte
+	if b.seen > b.kept {
+		notice = fmt.Appendf(nil, `[The dock cut this result from %d characters to its first %d. `+
+			`To see the rest, call read_result with {"handle":%q,"offset":%[2]d}.`, b.seen, b.kept, handle)
+	} else {
+		notice = fmt.Appendf(nil, `[The dock cut this result. To see all its text, call read_result with {"handle":%q}.`, handle)
 	}
-	return fmt.Appendf(nil, "[The dock cut this result from %d characters to its first %d. To see the rest, ask for a smaller part.]",
-		b.seen, b.kept)
+	if b.omitted > 0 {
+		notice = fmt.Appendf(notice, " It left out blocks or fields that were too many or too large (%d in all).", b.omitted)
+	}
+	if structuredLost {
+		notice = append(notice, " It left out the structured content."...)
+	}
+	if structuredLost || b.omitted > 0 {
+		notice = append(notice, ` For the fields beside the text, give "part":"fields" and no offset.`...)
+	}
+	return append(notice, ']')
 }
 
-func (b *budget) appendMeta(dst []byte, structuredDropped bool) []byte {
-	return fmt.Appendf(dst, `%q:{"originalChars":%d,"keptChars":%d,"structuredContentDropped":%t},`,
-		cutMeta, b.seen, b.kept, structuredDropped)
+func (b *budget) appendMeta(dst []byte, handle string, structuredDropped bool) []byte {
+	dst = fmt.Appendf(dst, `%q:{"originalChars":%d,"keptChars":%d,"structuredContentDropped":%t`, cutMeta, b.seen, b.kept, structuredDropped)
+	if handle != "" {
+		dst = fmt.Appendf(dst, `,"handle":%q`, handle)
+	}
+	return append(dst, "},"...)
+}
+
+// charsLength returns how many bytes the first chars code points of valid UTF-8 take.
+func charsLength(text []byte, chars int) int {
+	end := 0
+	for chars > 0 && end < len(text) {
+		next := end + min(chars, len(text)-end) // so many bytes hold no more code points
+		chars -= countChars(text[end:next])
+		end = next
+	}
+	for end < len(text) && !utf8.RuneStart(text[end]) {
+		end++
+	}
+	return end
 }
 
 // countChars counts the code points of valid UTF-8: every byte but those of

@@ -76,12 +76,22 @@ func (g *guard) admit(ctx context.Context, route route, request Request) *flight
 		if ctx.Err() != nil && (g.doubts[exact] != nil || g.doubts[recalled] != nil) {
 			return nil
 		}
-		if g.settle(exact, exact.digest) || g.settle(recalled, exact.digest) {
+		// One call may be doubted in both ways, and one denial settles both.
+		if known, alike := g.settle(exact, exact.digest), g.settle(recalled, exact.digest); known || alike {
 			return nil
 		}
 	}
 	g.flights = append(g.flights, f)
 	return f
+}
+
+// stops is admit for a call that will not be sent yet.
+func (g *guard) stops(ctx context.Context, route route, request Request) bool {
+	f := g.admit(ctx, route, request)
+	if f != nil {
+		g.land(f, observe.NotSent)
+	}
+	return f == nil
 }
 
 // land ends a flight, and doubts it if its caller cannot know whether it ran.
@@ -141,6 +151,7 @@ func (r route) target(request Request) target { return target{request.Caller, r.
 
 // Undelivered says that the caller never got the answer to request, so its first repeat is denied.
 func (p *Path) Undelivered(request Request) {
+	request = p.Unwrap(request)
 	route, listed := p.table.Load().routes[request.Tool]
 	if !listed || route.readOnly {
 		return

@@ -51,6 +51,9 @@ func TestRecall(t *testing.T) {
 	wantOutcome(t, before, "model", "garble", `{"a":2}`, observe.Unknown)
 	wantOutcome(t, before, "model", "garble", `{"told":1}`, observe.Unknown)
 	wantOutcome(t, before, "model", "garble", `{"told":1}`, observe.Denied)
+	before.events.Record(observe.Event{
+		Kind: observe.CallEnd, Stack: "stack", Server: "srv", Tool: "echo", Caller: "model", Run: "crashed", ArgumentBytes: 2, Outcome: observe.Unknown,
+	})
 	for range 300 {
 		before.events.Record(observe.Event{Kind: observe.CallEnd, Stack: "stack", Outcome: observe.OK})
 	}
@@ -60,6 +63,8 @@ func TestRecall(t *testing.T) {
 	if err := after.Recall(t.Context()); err != nil {
 		t.Fatal(err)
 	}
+	wantOutcome(t, after, "model", "echo", "{}", observe.OK)
+	after.Undelivered(Request{Caller: "model", Tool: "garble", Arguments: json.RawMessage(`{"a":1}`)}) // doubted twice, denied once
 	wantOutcome(t, after, "model", "garble", `{"told":1}`, observe.Unknown)
 	wantOutcome(t, after, "cli", "garble", `{"a":1}`, observe.Unknown)
 	wantOutcome(t, after, "model", "garble", `{"a":1}`, observe.Denied)

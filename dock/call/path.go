@@ -1,6 +1,6 @@
 // Package call is the one path that every tool call of a stack takes, whoever
-// makes it: filter, stop a blind retry, deliver at most once, mask, cut, event.
-// Start at [Path.Call].
+// makes it: filter, approve, stop a blind retry, deliver at most once, mask, cut,
+// event. Start at [Path.Call].
 //
 //	path := call.NewPath("triage", events)
 //	path.Update(call.Config{Servers: servers, Masker: masker, MaxResultChars: 20000})
@@ -9,6 +9,10 @@
 // Call Update again whenever a server, its tools or the keys change.
 // Arguments and results stay raw JSON throughout, so that large numbers and
 // unknown fields survive. Nothing that leaves this package holds a known key.
+//
+// The path answers three tools itself, so that nothing is lost to a limit:
+// read_result has the rest of a result that was cut, and find_tools and
+// call_tool reach the tools that are too many to list.
 package call
 
 import (
@@ -33,16 +37,30 @@ type Path struct {
 	updating sync.Mutex // keeps an older table from replacing a newer one
 	table    atomic.Pointer[table]
 	guard    guard
+	desk     desk
+	shelf    shelf
 }
 
 // A Request is one tool call.
 type Request struct {
 	Caller, Run string          // for events; the retry guard goes by Caller
-	Tool        string          // as listed by Tools
-	Arguments   json.RawMessage // a JSON object; empty stands for {}
+	Tool        string          // as listed by Tools, or found by find_tools
+	Arguments   json.RawMessage // a JSON object, not to be changed during the call; empty stands for {}
 	Full        bool            // do not cut the result
 	// OnProgress, which may be nil, gets the server's reports, masked.
 	OnProgress func(mcpclient.Progress)
+
+	// ID and Since, where set, name the call and say when it was first made. A call
+	// made again with them after a restart waits under the same approval id and deadline.
+	ID    string
+	Since time.Time
+	// OnWait, which may be nil, is told when the call starts to wait for approval.
+	OnWait func(Approval)
+	// BeforeSend, which may be nil, runs once nothing else stands between the call
+	// and its server. If it fails, the call is not sent.
+	BeforeSend func(context.Context) error
+	// Deny, where set, is the caller's own reason to deny the call.
+	Deny string
 }
 
 // NewPath returns a path with no tools yet.
@@ -60,13 +78,21 @@ func (p *Path) Update(config Config) {
 	p.table.Store(newTable(config, p.table.Load()))
 }
 
-// Tools returns the tools on offer, sorted by name. The caller must not change them.
+// Tools returns the tools that are listed, sorted by name. The caller must not change them.
 func (p *Path) Tools() []Tool { return p.table.Load().tools }
+
+// Close ends every wait for approval as not sent, lets no other begin, and
+// forgets the results that were cut. Calls in flight finish.
+func (p *Path) Close() {
+	p.desk.close()
+	p.shelf.clear()
+}
 
 // Call runs a tool at most once. Every failure is a Result that a model can
 // read, and every call records one start and one end event.
 func (p *Path) Call(ctx context.Context, request Request) Result {
 	began := time.Now()
+	request = p.Unwrap(request)
 	table, route := p.resolve(ctx, request.Tool)
 
 	event := observe.Event{
@@ -75,6 +101,10 @@ func (p *Path) Call(ctx context.Context, request Request) Result {
 	}
 	event.Call = p.events.Record(event)
 
+	route.refusal = route.check(request, table.config.Masker)
+	if route.refusal == nil && route.needsApproval {
+		table, route = p.approve(ctx, table, route, request, event)
+	}
 	result := p.run(ctx, table, route, request)
 
 	event.Kind, event.Outcome, event.Duration = observe.CallEnd, result.Outcome, observe.Duration(time.Since(began))
@@ -83,20 +113,19 @@ func (p *Path) Call(ctx context.Context, request Request) Result {
 	return result
 }
 
-// run denies the call or delivers it.
+// run refuses the call, answers it or delivers it.
 func (p *Path) run(ctx context.Context, t *table, route route, request Request) Result {
-	shape := shape{masker: t.config.Masker, limit: t.config.MaxResultChars, credentials: route.server.Credentials}
+	shape := shape{masker: t.config.Masker, limit: t.config.MaxResultChars, credentials: route.server.Credentials, shelf: &p.shelf}
 	if request.Full {
 		shape.limit = math.MaxInt
 	}
 
-	if route.refusal != nil {
+	switch {
+	case route.refusal != nil:
 		return shape.failure(route.refusal.outcome, route.refusal.reason)
-	}
-	if err := checkArguments([]byte(request.Arguments), t.config.Masker); err != nil {
-		return shape.failure(observe.Denied, err.Error())
-	}
-	if route.readOnly {
+	case route.answer != nil:
+		return route.answer(t, request.Arguments, shape)
+	case route.readOnly:
 		return deliver(ctx, route, request, shape)
 	}
 	flight := p.guard.admit(ctx, route, request)
@@ -110,6 +139,11 @@ func (p *Path) run(ctx context.Context, t *table, route route, request Request) 
 
 // deliver sends the call, and masks and cuts whatever comes of it.
 func deliver(ctx context.Context, route route, request Request, shape shape) Result {
+	if request.BeforeSend != nil {
+		if err := request.BeforeSend(ctx); err != nil {
+			return shape.failure(observe.NotSent, err.Error())
+		}
+	}
 	reply := route.server.Client.Call(ctx, mcpclient.Call{
 		Tool: route.tool, Arguments: request.Arguments, OnProgress: shape.progress(request.OnProgress),
 	})

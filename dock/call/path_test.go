@@ -73,6 +73,8 @@ func answer(params gjson.Result) string {
 		return `"result":{"isError":true,"content":[` + textBlock("connection closed") + `]}`
 	case "garble":
 		return `"result":{"content":"hello"}`
+	case "reply":
+		return `"result":` + params.Get("arguments").Raw
 	case "large":
 		return `"result":` + content(textBlock(strings.Repeat("é", 100000)))
 	default:
@@ -104,6 +106,30 @@ func newTestPath(t *testing.T, servers ...Server) *Path {
 	path := NewPath("stack", events)
 	path.Update(Config{Servers: servers, Masker: testMasker})
 	return path
+}
+
+// serverTools leaves out the path's own.
+func serverTools(path *Path) []Tool {
+	return slices.DeleteFunc(slices.Clone(path.Tools()), func(tool Tool) bool { return tool.Own })
+}
+
+// change updates a path with an edited copy of its config.
+func change(path *Path, edit func(*Config)) {
+	config := path.table.Load().config
+	config.Servers = slices.Clone(config.Servers)
+	edit(&config)
+	path.Update(config)
+}
+
+func callWith(t *testing.T, path *Path, tool, arguments string, args ...any) Result {
+	return path.Call(t.Context(), Request{Tool: tool, Arguments: fmt.Appendf(nil, arguments, args...)})
+}
+
+func wantResult(t *testing.T, got Result, outcome observe.Outcome, text string) {
+	t.Helper()
+	if got.Outcome != outcome || !strings.Contains(got.Text(), text) {
+		t.Errorf("got %s %.600s, want %s with %q", got.Outcome, got.JSON, outcome, text)
+	}
 }
 
 func recorded(t *testing.T, path *Path) []observe.Event {
@@ -226,7 +252,7 @@ func TestListedTools(t *testing.T) {
 		{Name: "dock", Client: startServer(t, nil, "read_file").client},
 	}
 	path := newTestPath(t, servers...)
-	tools := path.Tools()
+	tools := serverTools(path)
 	isLegal := regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`).MatchString
 
 	reached := map[string]string{} // listed names, by the name that the server was called with
@@ -254,11 +280,11 @@ func TestListedTools(t *testing.T) {
 
 	slices.Reverse(servers)
 	path.Update(Config{Servers: servers, Masker: testMasker})
-	if !slices.EqualFunc(path.Tools(), tools, func(a, b Tool) bool { return bytes.Equal(a.Definition, b.Definition) }) {
+	if !slices.EqualFunc(serverTools(path), tools, func(a, b Tool) bool { return bytes.Equal(a.Definition, b.Definition) }) {
 		t.Error("the list changed with the order of the servers")
 	}
 	path.Update(Config{Servers: []Server{{Name: "srv", Prefix: "read_", Client: startServer(t, nil, "a/b").client}}})
-	if alone := path.Tools()[0].Name; alone != reached["a/b"] {
+	if alone := serverTools(path)[0].Name; alone != reached["a/b"] {
 		t.Errorf("a/b is %s alone and %s among others", alone, reached["a/b"])
 	}
 }

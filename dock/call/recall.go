@@ -38,6 +38,8 @@ func (p *Path) unknownCalls(ctx context.Context, last int) (unknown []observe.Ev
 		switch {
 		case time.Since(event.Time) >= guardWindow:
 			complete = true
+		case event.Run != "" && event.Duration == 0:
+			// A crash cut it short. Its run has the arguments, and doubts that very call when it resumes.
 		case event.Outcome == observe.Unknown:
 			unknown = append(unknown[max(0, len(unknown)+1-maxDoubts):], event)
 		case event.Outcome == observe.Denied:

@@ -79,18 +79,18 @@ func TestMalformedToolIsWithheldAlone(t *testing.T) {
 		`the tool "bad" is withheld: its inputSchema does not describe an object`,
 		"`tools` names \"for_" + marker + `", which the server does not have`,
 	}
-	if got := path.Warnings("srv"); !slices.Equal(got, want) || len(path.Tools()) != 1 {
-		t.Errorf("%d tools, and the warnings %q", len(path.Tools()), got)
+	if got := path.Warnings("srv"); !slices.Equal(got, want) || len(serverTools(path)) != 1 {
+		t.Errorf("%d tools, and the warnings %q", len(serverTools(path)), got)
 	}
 	wantOutcome(t, path, "cli", "echo", "", observe.OK)
 	wantOutcome(t, path, "cli", "bad", "", observe.Denied)
 
-	config, first := path.table.Load().config, path.Tools()[0].Definition
-	if path.Update(config); &path.Tools()[0].Definition[0] != &first[0] {
+	config, first := path.table.Load().config, serverTools(path)[0].Definition
+	if path.Update(config); &serverTools(path)[0].Definition[0] != &first[0] {
 		t.Error("an unchanged list was prepared again")
 	}
 	config.Masker = noKeys
-	if path.Update(config); &path.Tools()[0].Definition[0] == &first[0] {
+	if path.Update(config); &serverTools(path)[0].Definition[0] == &first[0] {
 		t.Error("the list was kept although the keys changed")
 	}
 }
@@ -98,7 +98,7 @@ func TestMalformedToolIsWithheldAlone(t *testing.T) {
 func TestRepeatedAndMissingNames(t *testing.T) {
 	client := listingServer(t, `{"name":"echo","description":"first"}`, `{"description":"nameless"}`, `{"name":"echo","description":"second"}`)
 	path := newTestPath(t, Server{Name: "srv", Client: client})
-	if tools, warnings := path.Tools(), path.Warnings("srv"); len(tools) != 1 || tools[0].Description != "first" || len(warnings) != 2 {
+	if tools, warnings := serverTools(path), path.Warnings("srv"); len(tools) != 1 || tools[0].Description != "first" || len(warnings) != 2 {
 		t.Errorf("the tools are %+v, and the warnings %q", tools, warnings)
 	}
 	wantOutcome(t, path, "cli", "echo", "", observe.OK)

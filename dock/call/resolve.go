@@ -10,15 +10,32 @@ import (
 
 	"sleevedock/mcpclient"
 	"sleevedock/observe"
+	"sleevedock/sealing"
 )
 
-// A route is where a name leads: to a server's tool, or to a refusal.
+// A route is where a name leads: to a tool, or to a refusal.
 type route struct {
-	server    Server
-	tool      string // the server's own name for it
-	eventName string // tool, fit for an event; empty when no server lists it
-	readOnly  bool
-	refusal   *refusal
+	server        Server
+	tool          string // the server's own name for it
+	eventName     string // tool, fit for an event; empty when no server lists it
+	readOnly      bool
+	needsApproval bool
+	answer        ownAnswer // nil unless the tool is the path's own
+	refusal       *refusal
+}
+
+// check says why request must not take this route, or returns nil.
+func (r route) check(request Request, masker *sealing.Masker) *refusal {
+	switch {
+	case r.refusal != nil:
+		return r.refusal
+	case request.Deny != "":
+		return &refusal{observe.Denied, request.Deny}
+	}
+	if err := checkArguments([]byte(request.Arguments), masker); err != nil {
+		return &refusal{observe.Denied, err.Error()}
+	}
+	return nil
 }
 
 type refusal struct {

@@ -18,6 +18,7 @@ type shape struct {
 	masker      *sealing.Masker
 	limit       int // math.MaxInt: nothing is cut
 	credentials Credentials
+	shelf       *shelf // takes the whole of a result that is cut
 }
 
 // leads open the text of a failure. They tell a model whether it is safe to try again.
@@ -37,38 +38,56 @@ func (s shape) failure(outcome observe.Outcome, reason string) Result {
 	if lead != "" {
 		s.limit = max(s.limit, minExplanationChars)
 	}
+	return s.text(outcome, bytes.ToValidUTF8([]byte(lead+reason), replacement))
+}
+
+// text returns a result that is one text.
+func (s shape) text(outcome observe.Outcome, text []byte) Result {
 	d := newDraft(s)
 	defer d.release()
-	d.isError = true
-	d.addText(bytes.ToValidUTF8([]byte(lead+reason), replacement))
+	d.isError = outcome != observe.OK
+	d.addText(text)
 	if outcome == observe.ToolError && s.blocks(d) {
 		return s.blocked(true)
 	}
-	return d.finish(outcome)
+	return d.finish(outcome, func() string {
+		return s.keep(append(appendQuoted([]byte(`{"content":[{"type":"text","text":`), text), "}]}"...))
+	})
 }
 
-// result masks and cuts a server's CallToolResult.
+// result masks and cuts a server's CallToolResult. It may keep raw, which must not change afterwards.
 func (s shape) result(raw []byte) Result {
 	if !utf8.Valid(raw) {
 		raw = bytes.ToValidUTF8(raw, replacement)
 	}
-	d := newDraft(s)
+	d, err := s.read(raw)
 	defer d.release()
-	err := d.read(raw)
-	if splits := d.splits.splits; err == nil && len(splits) > 0 {
-		d.reset(s)
-		d.splits.splits, d.splits.mending = splits, true
-		err = d.read(raw)
-	}
+	outcome := observe.OK
 	switch {
 	case err != nil:
 		return s.failure(observe.Unknown, "the server's reply is not a readable tool result: "+err.Error())
 	case s.blocks(d):
 		return s.blocked(d.isError)
 	case d.isError:
-		return d.finish(observe.ToolError)
+		outcome = observe.ToolError
 	}
-	return d.finish(observe.OK)
+	return d.finish(outcome, func() string { return s.keep(raw) })
+}
+
+// read returns the draft of a CallToolResult, to be released even after an error.
+func (s shape) read(raw []byte) (*draft, error) {
+	d := newDraft(s)
+	err := d.read(raw)
+	if splits := d.splits.splits; err == nil && len(splits) > 0 {
+		d.reset(s)
+		d.splits.splits, d.splits.mending = splits, true
+		err = d.read(raw)
+	}
+	return d, err
+}
+
+func (s shape) keep(raw []byte) (handle string) {
+	return s.shelf.put(&original{reply: raw, masker: s.masker, credentials: s.credentials})
 }
 
 func (s shape) blocks(d *draft) bool { return s.credentials == Block && d.credentials > 0 }
@@ -157,25 +176,35 @@ func (d *draft) addBlock(text []byte) {
 }
 
 // finish applies the rules that need the whole result, and joins its parts.
-func (d *draft) finish(outcome observe.Outcome) Result {
+// If anything is lost to the limit, it calls keep for a handle to the whole.
+func (d *draft) finish(outcome observe.Outcome, keep func() (handle string)) Result {
 	if !d.hasText {
 		d.addText(d.structured)
 	}
 	// A key that is itself JSON can span several members, where no marker fits.
 	_, holdsKey := d.masker.FindSecret(d.structured)
-	dropped := holdsKey || countChars(d.structured) > d.limit
+	tooLong := countChars(d.structured) > d.limit
+	dropped := holdsKey || tooLong
 	cut := dropped || d.exceeded()
 	if d.credentials > 0 {
 		d.addBlock([]byte("[The dock masked what looks like a credential as " + sealing.CredentialMarker + ". Do not write that text back.]"))
 	}
-	if d.exceeded() {
-		d.addBlock(d.notice())
+	var handle string
+	if tooLong || d.exceeded() {
+		handle = keep()
+		d.addBlock(d.notice(handle, tooLong && d.hasText))
 	}
 	if cut {
-		d.meta = d.appendMeta(d.meta, dropped)
+		d.meta = d.appendMeta(d.meta, handle, dropped)
 	}
 
-	if len(d.structured) > 0 && !dropped {
+	whole := slices.Concat([]byte(`{"content":[`), closeList(d.content, ']'), []byte(","), d.fields(!dropped))
+	return Result{Outcome: outcome, JSON: closeList(whole, '}'), chars: d.seen, cut: cut}
+}
+
+// fields ends the draft, and returns every member but content, each with a comma after it.
+func (d *draft) fields(withStructured bool) []byte {
+	if len(d.structured) > 0 && withStructured {
 		d.other = append(append(append(d.other, `"structuredContent":`...), d.structured...), ',')
 	}
 	if len(d.meta) > 0 {
@@ -184,6 +213,5 @@ func (d *draft) finish(outcome observe.Outcome) Result {
 	if d.isError {
 		d.other = append(d.other, `"isError":true,`...)
 	}
-	whole := slices.Concat([]byte(`{"content":[`), closeList(d.content, ']'), []byte(","), d.other)
-	return Result{Outcome: outcome, JSON: closeList(whole, '}'), chars: d.seen, cut: cut}
+	return d.other
 }

@@ -41,10 +41,19 @@ func textBlock(text string) string {
 
 func content(blocks ...string) string { return `{"content":[` + strings.Join(blocks, ",") + `]}` }
 
+var testShelf shelf
+
+func testShape(limit int, credentials Credentials) shape {
+	return shape{testMasker, limit, credentials, &testShelf}
+}
+
+func handleOf(result Result) string { return gjson.GetBytes(result.JSON, "_meta.dock/cut.handle").Str }
+
 // wasCut is the end of a result that was cut, from its last kept block on.
 func wasCut(from, to int, dropped bool) string {
-	notice := fmt.Sprintf("[The dock cut this result from %d characters to its first %d. To see the rest, ask for a smaller part.]", from, to)
-	return fmt.Sprintf(`,%s],"_meta":{"dock/cut":{"originalChars":%d,"keptChars":%d,"structuredContentDropped":%t}}}`,
+	notice := fmt.Sprintf(`[The dock cut this result from %d characters to its first %d. `+
+		`To see the rest, call read_result with {"handle":"HANDLE","offset":%[2]d}.]`, from, to)
+	return fmt.Sprintf(`,%s],"_meta":{"dock/cut":{"originalChars":%d,"keptChars":%d,"structuredContentDropped":%t,"handle":"HANDLE"}}}`,
 		textBlock(notice), from, to, dropped)
 }
 
@@ -89,7 +98,9 @@ func TestResultIsMaskedAndCut(t *testing.T) {
 		{"and is cut as text", 6, `{"structuredContent":{"a":1}}`, `{"content":[` + textBlock(`{"a":1`) + wasCut(7, 6, true)},
 		{
 			"structured content is dropped whole", 6, `{"structuredContent":{"a":1},"content":[` + textBlock("ok") + `],"_meta":{"dock/cut":1,"b":2}}`,
-			`{"content":[` + textBlock("ok") + `],"_meta":{"b":2,"dock/cut":{"originalChars":2,"keptChars":2,"structuredContentDropped":true}}}`,
+			`{"content":[` + textBlock("ok") + "," + textBlock(`[The dock cut this result. To see all its text, call read_result with {"handle":"HANDLE"}. `+
+				`It left out the structured content. For the fields beside the text, give "part":"fields" and no offset.]`) +
+				`],"_meta":{"b":2,"dock/cut":{"originalChars":2,"keptChars":2,"structuredContentDropped":true,"handle":"HANDLE"}}}`,
 		},
 	}
 	for _, test := range tests {
@@ -98,7 +109,8 @@ func TestResultIsMaskedAndCut(t *testing.T) {
 				test.want = test.raw
 			}
 			raw := []byte(test.raw)
-			if got := (shape{testMasker, test.limit, Mask}).result(raw); string(got.JSON) != test.want || got.Outcome != observe.OK {
+			got := testShape(test.limit, Mask).result(raw)
+			if string(got.JSON) != strings.ReplaceAll(test.want, "HANDLE", handleOf(got)) || got.Outcome != observe.OK {
 				t.Errorf("%s\n got %s\nwant %s", got.Outcome, got.JSON, test.want)
 			}
 			if string(raw) != test.raw {
@@ -114,7 +126,7 @@ func TestUnreadableReplyIsUnknown(t *testing.T) {
 		`{"content":[{"type":"text"}]}`, `{"content":[{"type":"text","text":7}]}`, `{"isError":"yes"}`, `{"_meta":[]}`,
 		`{"x":{"` + token + `":nope}}`, `{"x":` + strings.Repeat("[", 1e5) + strings.Repeat("]", 1e5) + `}`,
 	} {
-		got := shape{testMasker, 10, Mask}.result([]byte(raw))
+		got := testShape(10, Mask).result([]byte(raw))
 		if text := got.Text(); got.Outcome != observe.Unknown || !gjson.GetBytes(got.JSON, "isError").Bool() || got.cut ||
 			!strings.Contains(text, "outcome is unknown") || !strings.Contains(text, "before trying again") || strings.Contains(text, "hunter") {
 			t.Errorf("%.60s: %s %s", raw, got.Outcome, got.JSON)
@@ -163,7 +175,7 @@ func TestCutKeepsTheFirstCharacters(t *testing.T) {
 			whole = append(whole, []rune(strings.ReplaceAll(text, token, marker))...)
 		}
 		limit := rapid.IntRange(1, len(whole)+2).Draw(t, "limit")
-		got := shape{testMasker, limit, Mask}.result([]byte(content(blocks...)))
+		got := testShape(limit, Mask).result([]byte(content(blocks...)))
 		if want := string(whole[:min(limit, len(whole))]); keptText(got) != want || got.chars != len(whole) || got.cut != (len(whole) > limit) {
 			t.Fatalf("got %s (%d characters, cut %v), want %q of %d", got.JSON, got.chars, got.cut, want, len(whole))
 		}
@@ -179,7 +191,7 @@ func FuzzCut(f *testing.F) {
 	f.Add([]byte(content(textBlock(token[:4]), textBlock(token[4:]), `{"type":"resource_link","uri":"a:b"}`, imageBlock(pngOf(1), "x"))), uint8(60))
 	f.Fuzz(func(t *testing.T, raw []byte, less uint8) {
 		limit := int(less) + 1
-		got := shape{testMasker, limit, Mask}.result(raw)
+		got := testShape(limit, Mask).result(raw)
 		if !json.Valid(got.JSON) || !utf8.Valid(got.JSON) || bytes.ContainsRune(got.JSON, '\n') || !gjson.GetBytes(got.JSON, "content").IsArray() {
 			t.Fatalf("not a result on one line: %q", got.JSON)
 		}
@@ -214,7 +226,7 @@ func BenchmarkResult(b *testing.B) {
 			b.ReportAllocs()
 			b.SetBytes(int64(len(raw)))
 			for b.Loop() {
-				shape{testMasker, defaultMaxResultChars, Mask}.result(raw)
+				testShape(defaultMaxResultChars, Mask).result(raw)
 			}
 		})
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"sleevedock/mcpclient"
@@ -13,13 +12,22 @@ import (
 	"sleevedock/sealing"
 )
 
-const defaultMaxResultChars = 20000
+const (
+	defaultMaxResultChars  = 20000
+	defaultMaxTools        = 128
+	defaultApprovalTimeout = 15 * time.Minute
+)
 
 // Config is what a Path needs to know of its stack.
 type Config struct {
 	Servers        []Server
 	Masker         *sealing.Masker // nil: the stack has no keys
 	MaxResultChars int             // zero: 20,000
+	MaxTools       int             // how many tools may be listed in all; zero: 128
+
+	ApprovalTimeout time.Duration // zero: 15 minutes
+	// OnApproval, which may be nil, is told of each call that starts to wait. It must not block.
+	OnApproval func(Approval)
 }
 
 // A Server is one source of tools. The sleeve is the server "dock", with no prefix.
@@ -31,6 +39,9 @@ type Server struct {
 	Timeout      time.Duration          // bounds a call's wait for its first start; zero: a minute
 	Credentials  Credentials
 	Expected     []string // the spec's `tools` patterns
+	// NeedsApproval is asked with the server's own name for a tool; nil: none does.
+	NeedsApproval func(tool string, readOnly bool) bool
+	Search        bool // its tools are found with find_tools, however few they are
 }
 
 // Credentials says what happens to a credential in a result when the dock does
@@ -54,14 +65,16 @@ type Tool struct {
 	Description string
 	InputSchema json.RawMessage
 	ReadOnly    bool // the server's own claim
+	Own         bool // the path answers it, so it needs no sleeve
 }
 
 // A table is an immutable view of a stack's servers and tools.
 type table struct {
-	config  Config
-	sources []source
-	routes  map[string]route // by listed name; filtered tools lead to a refusal
-	tools   []Tool
+	config   Config
+	sources  []source
+	routes   map[string]route // by listed name; filtered tools lead to a refusal
+	tools    []Tool           // those that are listed
+	unlisted *catalog         // the others
 }
 
 // A source is a server, and how it stood when the table was built.
@@ -69,6 +82,8 @@ type source struct {
 	Server
 	status   mcpclient.Status
 	entries  []entry
+	offered  []Tool
+	searched bool // its tools are left to find_tools
 	warnings []string
 }
 
@@ -79,7 +94,9 @@ func newTable(config Config, before *table) *table {
 	config.Servers = slices.Clone(config.Servers)
 	config.MaxResultChars = cmp.Or(config.MaxResultChars, defaultMaxResultChars)
 	config.Masker = cmp.Or(config.Masker, noKeys)
-	t := &table{config: config, routes: map[string]route{}}
+	config.MaxTools = cmp.Or(config.MaxTools, defaultMaxTools)
+	config.ApprovalTimeout = cmp.Or(config.ApprovalTimeout, defaultApprovalTimeout)
+	t := &table{config: config, routes: ownRoutes()}
 	for _, server := range config.Servers {
 		s := source{Server: server}
 		if server.Client != nil {
@@ -101,7 +118,7 @@ func newTable(config Config, before *table) *table {
 			}
 		}
 	}
-	slices.SortFunc(t.tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
+	t.list()
 	return t
 }
 
@@ -118,7 +135,8 @@ func (t *table) add(s *source, e *entry) {
 		route.refusal = &refusal{observe.Denied, "this tool is withheld, because " + e.withheld.Error()}
 		s.withhold(e, e.withheld)
 	default:
-		t.tools = append(t.tools, e.listedAs(name))
+		route.needsApproval = s.NeedsApproval != nil && s.NeedsApproval(e.name, e.tool.ReadOnly)
+		s.offered = append(s.offered, e.listedAs(name))
 	}
 	t.routes[name] = route
 }
