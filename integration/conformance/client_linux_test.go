@@ -64,6 +64,8 @@ func scenarioCalls(scenario string, tools []call.Tool) ([]toolCall, error) {
 	for _, tool := range tools {
 		c := toolCall{Name: tool.Name}
 		switch {
+		case tool.Own:
+			continue
 		case scenario == "tools_call":
 			c.Arguments = []byte(`{"a":5,"b":3}`)
 		case scenario == "http-invalid-tool-headers":

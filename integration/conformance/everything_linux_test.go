@@ -93,7 +93,7 @@ func (e everything) tools(t *testing.T) {
 	var names []string
 	for _, tool := range e.path.Tools() {
 		// The server adds this one a moment after the handshake.
-		if tool.Name != "simulate-research-query" {
+		if !tool.Own && tool.Name != "simulate-research-query" {
 			names = append(names, tool.Name)
 		}
 	}

@@ -48,7 +48,9 @@ func TestTheOrderOfAServersToolsChangesNothing(t *testing.T) {
 			}
 		})})
 		for _, tool := range r.stack(r.remote(server)).Tools() {
-			definitions = append(definitions, string(tool.Definition))
+			if !tool.Own {
+				definitions = append(definitions, string(tool.Definition))
+			}
 		}
 		return definitions
 	}
