@@ -1,9 +1,9 @@
 package dock
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
@@ -119,7 +119,7 @@ func (s *stack) reportRun(run api.Run, cause error) {
 		if rejected && s.current().spec.Notify.Wants(spec.NotifyKeyRejected) {
 			kind, title = spec.NotifyKeyRejected, title+": a key was rejected"
 		}
-		s.notify(kind, title, fmt.Sprintf("%s\nSee `dock runs show %s`.", run.Error.Message, run.ID))
+		s.notify(kind, title, run.Error.Message+"\n"+cmp.Or(run.Error.Remedy, "See `dock runs show "+run.ID+"`."))
 	}
 }
 

@@ -110,7 +110,7 @@ func showCall(line api.RunLine) error {
 	tool := printable.Line(line.Tool)
 	switch line.Kind {
 	case "call":
-		stderr.printf("%s\n", stderr.paint(dim, fit(os.Stderr, tool+" "+shorten(printable.Line(line.Text), 100), 0)))
+		stderr.printf("%s\n", stderr.paint(dim, fit(os.Stderr, tool+" "+printable.Shorten(printable.Line(line.Text), 100), 0)))
 	case "result":
 		stderr.printf("%s %s %s\n", tool, stderr.state(string(line.Outcome)), stderr.paint(dim, brief(line.Duration)))
 	}

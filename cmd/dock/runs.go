@@ -66,7 +66,7 @@ func printRuns(runs []api.Run) error {
 		rows = append(rows, []string{
 			run.ID, run.Stack, paintRunState(run.State), run.CreatedAt.Local().Format(time.DateTime), took,
 			strconv.FormatInt(run.Tokens, 10), printable.Line(run.Trigger),
-			shorten(printable.Line(strings.Join(strings.Fields(run.Task), " ")), 40),
+			printable.Shorten(printable.Line(strings.Join(strings.Fields(run.Task), " ")), 40),
 		})
 	}
 	return stdout.table(rows)

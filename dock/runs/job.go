@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"sleevedock/dock/api"
 	"sleevedock/dock/sleeve"
 	"sleevedock/dock/state"
 )
@@ -113,7 +114,10 @@ func (j *Job) save(ctx context.Context, entry sleeve.Entry) error {
 func (j *Job) checkBudget(ctx context.Context, dailyTokens int64) error {
 	used, err := j.queue.ledger.DB.TokensOn(context.WithoutCancel(ctx), j.run.Stack, time.Now())
 	if err == nil && dailyTokens > 0 && used >= dailyTokens {
-		return fmt.Errorf("stack %s has used %d of its %d tokens for today, which ends at 00:00 UTC", j.run.Stack, used, dailyTokens)
+		return &api.Error{
+			Message: fmt.Sprintf("stack %s has used %d of its %d tokens for today", j.run.Stack, used, dailyTokens),
+			Remedy:  "wait until 00:00 UTC, or raise dailyTokens in its spec",
+		}
 	}
 	return err
 }
