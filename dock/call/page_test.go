@@ -144,6 +144,11 @@ func TestShelfIsBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var s shelf
 		put := func(size int) string { return s.put(&original{reply: make([]byte, size)}) }
+		held := func() (results, bytes int) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			return len(s.items), s.bytes
+		}
 		read, unread := put(1), put(1)
 		time.Sleep(shelfLife - time.Second)
 		s.get(read)
@@ -159,12 +164,13 @@ func TestShelfIsBounded(t *testing.T) {
 		if s.get(unread) != nil || s.get(read) == nil {
 			t.Error("the result that went unread longest must go first")
 		}
-		if huge := put(maxShelvedBytes + 1); s.get(huge) == nil || len(s.items) != 1 {
-			t.Errorf("%d results are kept beside one that fills the shelf", len(s.items))
+		put(maxShelvedBytes + 1)
+		if results, bytes := held(); results != 1 || bytes != maxShelvedBytes+1 {
+			t.Errorf("%d results and %d bytes are kept after one that fills the shelf", results, bytes)
 		}
 		time.Sleep(shelfLife + time.Second)
-		if s.get(""); len(s.items) != 0 || s.bytes != 0 {
-			t.Errorf("%d results and %d bytes are left", len(s.items), s.bytes)
+		if results, bytes := held(); results != 0 || bytes != 0 {
+			t.Errorf("%d results and %d bytes are left", results, bytes)
 		}
 	})
 }
