@@ -6,16 +6,14 @@
 //	}
 //
 // It ranks by BM25F over each tool's name, description and parameters.
-// Identifiers are split into words, words are stemmed, and everyday synonyms
-// count for less than the word itself. The same documents and query always give
-// the same order.
+// Identifiers are split into words, words are stemmed, and the synonyms in
+// thesaurus.txt count for less than the word itself. A tool gains as the query
+// accounts for more of its name, and loses if it writes where the query asks to
+// read, or the reverse. The same documents and query always give the same order.
 package search
 
 import (
-	"cmp"
 	"encoding/json"
-	"math"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -29,20 +27,20 @@ type Document struct {
 
 // An Index ranks a fixed list of documents. It is safe for concurrent use.
 type Index struct {
-	size     int
-	postings map[string][]posting // by term
-	phrases  map[string]phrase    // by initials
+	tools      []tool
+	relevance  map[string]map[int]float64 // how much each tool is about a term, from 0 to 1
+	spelledOut map[string][]phrase        // by initials
 }
 
-// A posting says how much one document is about one term, from 0 to 1.
-type posting struct {
-	document  int
-	relevance float64
+type tool struct {
+	name   []string
+	effect effect
 }
 
 const (
-	nameField = iota
-	descriptionField
+	nameField    = iota
+	summaryField // the description's first sentence
+	detailField  // the rest, which often speaks of other tools
 	parametersField
 	fieldCount
 )
@@ -50,32 +48,45 @@ const (
 // fields holds the terms of one document.
 type fields [fieldCount][]string
 
-var fieldWeights = [fieldCount]float64{nameField: 3, descriptionField: 1, parametersField: 0.6}
+var fieldWeights = [fieldCount]float64{nameField: 3, summaryField: 1.2, detailField: 0.15, parametersField: 0.3}
 
 const (
-	saturation    = 1.2  // BM25's k1
-	lengthPenalty = 0.75 // BM25's b
-	synonymWeight = 0.9
+	saturation    = 1.2 // BM25's k1
+	lengthPenalty = 0.5 // BM25's b
 )
 
 // NewIndex takes time in proportion to the documents' total length.
 func NewIndex(documents []Document) *Index {
 	stems := stemmer{}
-	tools := make([]fields, len(documents))
+	all := make([]fields, len(documents))
 	var meanLengths [fieldCount]float64
 	for i, d := range documents {
-		tools[i] = fields{stems.terms(d.Name), stems.terms(d.Description), stems.terms(parameterText(d.InputSchema))}
-		for field, terms := range tools[i] {
+		all[i] = stems.fields(d)
+		for field, terms := range all[i] {
 			meanLengths[field] += float64(len(terms)) / float64(len(documents))
 		}
 	}
-	x := &Index{size: len(tools), postings: map[string][]posting{}, phrases: phrasesByInitials(tools)}
-	for i, tool := range tools {
-		for term, frequency := range tool.frequencies(meanLengths) {
-			x.postings[term] = append(x.postings[term], posting{document: i, relevance: frequency / (frequency + saturation)})
+	x := &Index{relevance: map[string]map[int]float64{}, spelledOut: phrasesByInitials(all)}
+	for i, f := range all {
+		x.tools = append(x.tools, tool{f[nameField], effectOf(f[nameField])})
+		for term, frequency := range f.frequencies(meanLengths) {
+			if x.relevance[term] == nil {
+				x.relevance[term] = map[int]float64{}
+			}
+			x.relevance[term][i] = frequency / (frequency + saturation)
 		}
 	}
 	return x
+}
+
+// fields counts the server's prefix with the summary, since a query need not say it to say the whole name.
+func (s stemmer) fields(d Document) fields {
+	server, name, prefixed := strings.Cut(d.Name, "__")
+	if !prefixed {
+		server, name = "", d.Name
+	}
+	summary, detail, _ := strings.Cut(d.Description, ". ")
+	return fields{s.terms(name), s.terms(server + " " + summary), s.terms(detail), s.terms(parameterText(d.InputSchema))}
 }
 
 // parameterText gives the names, descriptions and choices of a schema's own parameters.
@@ -99,47 +110,4 @@ func (f fields) frequencies(meanLengths [fieldCount]float64) map[string]float64 
 		}
 	}
 	return counts
-}
-
-// rarity is the worth of a match that so many documents have.
-func (x *Index) rarity(holders int) float64 {
-	return math.Log(1 + (float64(x.size-holders)+0.5)/(float64(holders)+0.5))
-}
-
-// Find gives the positions of at most limit documents that match the query,
-// best first. Equals keep their order.
-func (x *Index) Find(query string, limit int) []int {
-	scores := make([]float64, x.size)
-	for _, sense := range x.senses(query) {
-		for document, score := range x.matches(sense) {
-			scores[document] += score
-		}
-	}
-	var found []int
-	for document, score := range scores {
-		if score > 0 {
-			found = append(found, document)
-		}
-	}
-	slices.SortStableFunc(found, func(a, b int) int { return cmp.Compare(scores[b], scores[a]) })
-	return found[:min(len(found), max(limit, 0))]
-}
-
-// matches scores each document by its best match for a sense. Synonyms are as
-// rare as all of them together, so an unusual one does not outrank the word itself.
-func (x *Index) matches(s sense) map[int]float64 {
-	best := map[int]float64{}
-	keepBest := func(term string, weight float64) {
-		for _, p := range x.postings[term] {
-			best[p.document] = max(best[p.document], p.relevance*weight)
-		}
-	}
-	for _, term := range s.synonyms {
-		keepBest(term, synonymWeight)
-	}
-	for document := range best {
-		best[document] *= x.rarity(len(best))
-	}
-	keepBest(s.term, x.rarity(len(x.postings[s.term])))
-	return best
 }

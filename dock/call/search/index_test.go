@@ -52,6 +52,35 @@ func TestAWordOutranksItsRarerSynonym(t *testing.T) {
 	}
 }
 
+func TestTheFormOfAQueryChoosesAmongSiblings(t *testing.T) {
+	var tools []Document
+	for _, name := range strings.Fields("create_issue_link create_issue update_issue get_issue list_issues list_branches list_merge_requests approve_merge_request") {
+		tools = append(tools, Document{Name: "tracker__" + name})
+	}
+	index := NewIndex(tools)
+	for query, want := range map[string]string{
+		"raise a ticket":            "create_issue",
+		"how do I raise a ticket?":  "create_issue",
+		"close the ticket":          "update_issue",
+		"what is ticket 7 about?":   "get_issue",
+		"which tickets are closed?": "list_issues",
+		"show the pull requests":    "list_merge_requests",
+		"sign off on the PR":        "approve_merge_request",
+	} {
+		if found := index.Find(query, 1); len(found) != 1 || tools[found[0]].Name != "tracker__"+want {
+			t.Errorf("%q found %v, want %s", query, found, want)
+		}
+	}
+}
+
+func TestEveryEntryOfTheThesaurusCanBeUsed(t *testing.T) {
+	for key, entry := range thesaurus() {
+		if length := len(strings.Fields(key)); length == 0 || length > longestEntry || len(entry.synonyms) == 0 {
+			t.Errorf("%q has %d words and %d synonyms", key, length, len(entry.synonyms))
+		}
+	}
+}
+
 func TestNothingIsFoundWithoutAMatch(t *testing.T) {
 	for _, query := range []string{"", "the of", "zeppelin", "\xff.*("} {
 		if got := NewIndex(harbour).Find(query, 5); len(got) != 0 {

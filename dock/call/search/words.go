@@ -26,16 +26,29 @@ func words(text string) []string {
 // A stemmer remembers its work, since tools repeat a small vocabulary.
 type stemmer map[string]string
 
-// terms gives the stems of those words of text that carry meaning.
+func (s stemmer) stem(word string) string {
+	if _, known := s[word]; !known {
+		s[word] = english.Stem(word, true)
+	}
+	return s[word]
+}
+
+// terms gives the stems of those words of text that carry meaning. Tools are
+// told apart by "my" and "all", which prose would count as stop words.
 func (s stemmer) terms(text string) (terms []string) {
 	for _, word := range words(text) {
-		if english.IsStopWord(word) {
-			continue
+		if !english.IsStopWord(word) || word == "my" || word == "all" {
+			terms = append(terms, s.stem(word))
 		}
-		if _, known := s[word]; !known {
-			s[word] = english.Stem(word, true)
-		}
-		terms = append(terms, s[word])
 	}
 	return terms
+}
+
+// key joins the stems of all the words.
+func (s stemmer) key(said []string) string {
+	stems := make([]string, len(said))
+	for i, word := range said {
+		stems[i] = s.stem(word)
+	}
+	return strings.Join(stems, " ")
 }
