@@ -20,6 +20,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sleevedock/dock/api"
+	"sleevedock/internal/testkit/gittest"
 	"sleevedock/internal/testkit/mcptest"
 	"sleevedock/internal/testkit/modeltest"
 )
@@ -165,6 +166,28 @@ func TestAStopPausesARunWhichResumesWithItsOwnSpec(t *testing.T) {
 	contains(t, model.Requests()[1].Body, "harbour", "far__hang")
 	contains(t, model.Requests()[2].Body, "lighthouse")
 	lacks(t, model.Requests()[2].Body, "far__hang")
+}
+
+func TestAResumedRunKeepsItsCheckoutAndItsNote(t *testing.T) {
+	t.Parallel()
+	d, password := newDock(t), canary()
+	host := gittest.Start(t, httptest.NewServer, "deploy", password)
+	host.Commit(t, "README", "first-edition")
+	model := modeltest.Start(t, modeltest.Say("Lost.").After(make(chan struct{})),
+		modeltest.Call("read_file", `{"path": "app/README"}`), modeltest.Say("Read."))
+	d.start(t, "serve")
+	d.setKey(t, "git", "deploy:"+password)
+	s := newAgent(t, d, model, `repos: [{ url: "`+host.Repository+`", key: { secretRef: git } }]`)
+	asked := s.ask(t, "Read it.")
+	eventually(t, "the model is asked", func() bool { return len(model.Requests()) == 1 })
+	d.kill()
+	host.Commit(t, "README", "second-edition")
+	d.start(t, "serve")
+	if got := asked.wait(); got.stdout != "Read.\n" {
+		t.Fatalf("dock ask gave %+v", got)
+	}
+	contains(t, model.Requests()[1].Body, "/workspace/app")
+	contains(t, model.Results()[0].Text, "first-edition")
 }
 
 const (
