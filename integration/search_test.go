@@ -37,7 +37,7 @@ func TestAServerWithTooManyToolsIsSearched(t *testing.T) {
 // checkSearch keeps the ranking from getting worse. Its queries are
 // model-labelled, and measure nothing once the ranking is tuned on them.
 func (s stack) checkSearch(t *testing.T) {
-	const floor = 26
+	const floor = 38
 	table, err := os.ReadFile("testdata/gitlab-queries.json")
 	must(t, err)
 	queries := decode[[]struct {
