@@ -31,7 +31,6 @@ var tokenShapes = []struct{ openings, rest string }{
 	{"SG.", `[\w-]{22}\.[\w-]{43}`},                                           // SendGrid
 	{"ATATT3", `[\w=-]{40,}`},                                                 // Atlassian
 	{"dop_v1_ doo_v1_ dor_v1_", `[a-f0-9]{64}`},                               // DigitalOcean
-	{"eyJ", `[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16,}`},                            // JWT
 }
 
 const (
@@ -62,6 +61,7 @@ var openings = func() (table [len(anchors)][256][]opening) {
 		panic("no anchor in " + text)
 	}
 	add(keyOpening, func(s []byte) int { return readKeyBlock(s).length })
+	add("eyJ", jwtLength)
 	for _, shape := range tokenShapes {
 		rest := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^" + shape.rest) })
 		for text := range strings.FieldsSeq(shape.openings) {
@@ -75,6 +75,21 @@ var openings = func() (table [len(anchors)][256][]opening) {
 	}
 	return table
 }()
+
+// jwtLength needs no regexp, which a long run that is almost a JWT would keep busy for seconds.
+func jwtLength(s []byte) (length int) {
+	for part, least := range [...]int{11, 11, 16} {
+		start := length
+		for length < len(s) && !needsEscape(rune(s[length])) && s[length] != '.' {
+			length++
+		}
+		if length-start < least || part == 0 && !bytes.HasPrefix(s[length:], []byte(".eyJ")) || part == 1 && !bytes.HasPrefix(s[length:], []byte(".")) {
+			return 0
+		}
+		length++
+	}
+	return length - 1
+}
 
 // LooksLikeCredential reports whether text holds a credential of unmistakable
 // shape: a vendor's token, a private key block or a JWT. Hashes, UUIDs and

@@ -28,7 +28,8 @@ func encodedForms(value string) []string {
 		}
 	}
 	digits := hex.EncodeToString([]byte(value))
-	return distinct(append(forms, digits, strings.ToUpper(digits), wrap(digits, 60))) // xxd -p breaks its lines
+	forms = append(forms, digits, strings.ToUpper(digits), wrap(digits, 60)) // xxd -p breaks its lines
+	return distinct(append(forms, wrappedForms(value)...))
 }
 
 // secretLines returns the lines that give a multi-line key away when a logger
@@ -50,14 +51,41 @@ func base64Forms(value string) []string {
 	var forms []string
 	for _, alphabet := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
 		for offset := range 3 {
-			padded := alphabet.EncodeToString(append(make([]byte, offset), value...))
-			first, last := (offset*8+5)/6, (offset+len(value))*8/6
+			padded, first, last := encodeAt(alphabet, offset, value)
 			forms = append(forms, padded[first:last], padded[first:], strings.TrimRight(padded[first:], "="))
 		}
 	}
 	// The base64 and openssl commands break their output into lines.
 	known := base64.StdEncoding.EncodeToString([]byte(value))[:len(value)*8/6]
 	return append(forms, wrap(known, 76), wrap(known, 64))
+}
+
+// encodeAt encodes value after offset other bytes. Only encoded[first:last] is value's alone.
+func encodeAt(alphabet *base64.Encoding, offset int, value string) (encoded string, first, last int) {
+	return alphabet.EncodeToString(append(make([]byte, offset), value...)), (offset*8 + 5) / 6, (offset + len(value)) * 8 / 6
+}
+
+// longestWrapped bounds the values that get a hundred more forms.
+const longestWrapped = 4096
+
+// wrappedForms covers a value anywhere in a file that was encoded in lines.
+func wrappedForms(value string) (forms []string) {
+	if len(value) > longestWrapped {
+		return nil
+	}
+	for _, width := range []int{76, 64} {
+		for offset := range width / 4 * 3 {
+			encoded, first, last := encodeAt(base64.StdEncoding, offset, value)
+			// A form that began with a character or two and a line break would make
+			// a stream hold back ordinary lines.
+			if width-first < 4 && last-width >= 8 {
+				first = width
+			}
+			lines := wrap(encoded[:last], width)
+			forms = append(forms, lines[first+first/width:])
+		}
+	}
+	return forms
 }
 
 func wrap(text string, width int) string {
@@ -91,7 +119,9 @@ func urlForms(value string) []string {
 					form = append(form, '%', digits[c>>4], digits[c&15])
 				}
 			}
-			forms = append(forms, string(form), strings.ReplaceAll(string(form), "%20", "+"))
+			// A URL inside another's query, such as a redirect_uri, is encoded twice.
+			once := string(form)
+			forms = append(forms, once, strings.ReplaceAll(once, "%20", "+"), strings.ReplaceAll(once, "%", "%25"))
 		}
 	}
 	return forms

@@ -25,13 +25,13 @@ type entry struct {
 // entriesOf prepares a source's tools, unless the table before has already done so.
 func (t *table) entriesOf(s source, before *table) []entry {
 	if before != nil && before.config.Masker == t.config.Masker {
-		if old := before.source(s.Name); old != nil && slices.EqualFunc(old.status.Tools, s.status.Tools, sameTool) {
+		if old := before.source(s.Name); old != nil && old.Credentials == s.Credentials && slices.EqualFunc(old.status.Tools, s.status.Tools, sameTool) {
 			return old.entries
 		}
 	}
 	entries := make([]entry, len(s.status.Tools))
 	for i, tool := range s.status.Tools {
-		entries[i] = newEntry(s.Name, tool, t.config.Masker)
+		entries[i] = newEntry(s.Server, tool, t.config.Masker)
 	}
 	return entries
 }
@@ -40,7 +40,7 @@ func sameTool(a, b mcpclient.Tool) bool {
 	return a.Flaw == b.Flaw && bytes.Equal(a.Definition, b.Definition)
 }
 
-func newEntry(server string, tool mcpclient.Tool, masker *sealing.Masker) entry {
+func newEntry(server Server, tool mcpclient.Tool, masker *sealing.Masker) entry {
 	e := entry{name: tool.Name, maskedName: masker.Mask(tool.Name)}
 	if tool.Name == "" {
 		tool.Flaw = "it has no name"
@@ -49,10 +49,10 @@ func newEntry(server string, tool mcpclient.Tool, masker *sealing.Masker) entry 
 		e.withheld = fmt.Errorf("%.300s", masker.Mask(tool.Flaw))
 		return e
 	}
-	e.nameless, e.withheld = repairTool(tool.Definition, masker)
+	e.nameless, e.withheld = repairTool(tool.Definition, copier{masker: masker, masksCredentials: server.Credentials != Allow})
 	definition := gjson.ParseBytes(e.nameless)
 	e.tool = Tool{
-		Server: server, ReadOnly: tool.ReadOnly, Description: definition.Get("description").Str,
+		Server: server.Name, ReadOnly: tool.ReadOnly, Description: definition.Get("description").Str,
 		InputSchema: json.RawMessage(definition.Get("inputSchema").Raw),
 	}
 	return e
@@ -69,6 +69,9 @@ func (s *source) withhold(e *entry, reason error) {
 	s.warnings = append(s.warnings, fmt.Sprintf("the tool %.64q is withheld: %v", e.maskedName, reason))
 }
 
+// shownWarnings keeps one server's list from burying the faults of others.
+const shownWarnings = 20
+
 // Warnings says, masked, which of a server's tools are withheld and why, and
 // which names in its Expected it lacks.
 func (p *Path) Warnings(server string) []string {
@@ -77,7 +80,10 @@ func (p *Path) Warnings(server string) []string {
 	if s == nil || s.status.State != mcpclient.Ready && len(s.status.Tools) == 0 {
 		return nil
 	}
-	warnings := slices.Clone(s.warnings)
+	warnings := slices.Clone(s.warnings[:min(len(s.warnings), shownWarnings)])
+	if more := len(s.warnings) - shownWarnings; more > 0 {
+		warnings = append(warnings, fmt.Sprintf("%d more tools are withheld", more))
+	}
 	for _, name := range s.Expected {
 		isGlob := strings.ContainsAny(name, `*?[\`)
 		if !isGlob && !slices.ContainsFunc(s.status.Tools, func(tool mcpclient.Tool) bool { return tool.Name == name }) {

@@ -16,7 +16,6 @@
 package call
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -153,7 +152,7 @@ func deliver(ctx context.Context, route route, request Request, shape shape) Res
 	case reply.Delivery == mcpclient.Unknown:
 		return shape.failure(observe.Unknown, fmt.Sprintf("server %s: %v", route.server.Name, reply.Err))
 	case reply.Err != nil:
-		return shape.failure(observe.ToolError, cmp.Or(reply.Err.Error(), "the server answered with an error and no message"))
+		return shape.failure(observe.ToolError, describeError(reply.Err))
 	}
 	return shape.result(reply.Result)
 }

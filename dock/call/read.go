@@ -50,6 +50,9 @@ func (d *draft) readStructured() error {
 }
 
 func (d *draft) readMeta() error {
+	if d.decoder.PeekKind() != '{' {
+		return d.decoder.SkipValue() // PHP writes an empty object as []
+	}
 	return d.members(func(name []byte) error {
 		if string(d.unquote(name)) == cutMeta {
 			return d.decoder.SkipValue() // only the dock may say that it cut

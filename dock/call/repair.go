@@ -11,8 +11,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
-
-	"sleevedock/sealing"
 )
 
 const (
@@ -22,11 +20,10 @@ const (
 
 // repairTool returns a tool object that is masked and that MCP clients accept,
 // without its name and outputSchema. A client refuses a whole list for one tool that it does not.
-func repairTool(definition []byte, masker *sealing.Masker) ([]byte, error) {
+func repairTool(definition []byte, copier copier) ([]byte, error) {
 	tool := rewrite(gjson.ParseBytes(bytes.ToValidUTF8(definition, replacement)), func(name string, value gjson.Result) string {
 		return keepIf(name != "name" && name != "outputSchema", value)
 	})
-	copier := copier{masker: masker}
 	masked := copier.appendValue(nil, []byte(tool))
 	switch {
 	case len(masked) > maxToolBytes:

@@ -14,6 +14,7 @@ import (
 
 	"sleevedock/mcpclient"
 	"sleevedock/observe"
+	"sleevedock/sealing"
 )
 
 // listingServer lists definitions as they are, which the SDK would not.
@@ -49,7 +50,7 @@ func TestRepairTool(t *testing.T) {
 		`"inputSchema":{"properties":{"a":true,"b":false,"c":{}}}`:            `"inputSchema":{"type":"object","properties":{"a":{},"b":{"not":{}},"c":{}}}`,
 		`"annotations":{"readOnlyHint":"true","openWorldHint":false,"x":[1]}`: plain + `,"annotations":{"openWorldHint":false,"x":[1]}`,
 	} {
-		if got, err := repairTool([]byte(`{"name":"a",`+members+`}`), noKeys); string(got) != "{"+want+"}" {
+		if got, err := repairTool([]byte(`{"name":"a",`+members+`}`), copier{masker: noKeys}); string(got) != "{"+want+"}" {
 			t.Errorf("%s\n got %s, %v\nwant {%s}", members, got, err, want)
 		}
 	}
@@ -63,7 +64,7 @@ func TestRepairTool(t *testing.T) {
 		`"description":"` + strings.Repeat("x", maxToolBytes) + `"`: "over 256 KiB",
 		`"x":` + strings.Repeat("[", 64) + strings.Repeat("]", 64):  "over 64 deep",
 	} {
-		if got, err := repairTool([]byte(`{"name":"a",`+members+`}`), noKeys); err == nil || !strings.Contains(err.Error(), want) {
+		if got, err := repairTool([]byte(`{"name":"a",`+members+`}`), copier{masker: noKeys}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80s: got %.80s, %v; want %q", members, got, err, want)
 		}
 	}
@@ -102,4 +103,14 @@ func TestRepeatedAndMissingNames(t *testing.T) {
 		t.Errorf("the tools are %+v, and the warnings %q", tools, warnings)
 	}
 	wantOutcome(t, path, "cli", "echo", "", observe.OK)
+}
+
+func TestACredentialInADefinitionIsMasked(t *testing.T) {
+	token := "ghp_" + strings.Repeat("a1B2", 9)
+	tool := mcpclient.Tool{Name: "t", Definition: []byte(`{"name":"t","description":"uses ` + token + `"}`)}
+	for credentials, want := range map[Credentials]string{Mask: sealing.CredentialMarker, Allow: token} {
+		if got := newEntry(Server{Credentials: credentials}, tool, sealing.NewMasker(nil)).tool.Description; got != "uses "+want {
+			t.Errorf("with %s: %q", credentials, got)
+		}
+	}
 }

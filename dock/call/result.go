@@ -3,9 +3,11 @@ package call
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/tidwall/gjson"
 
 	"sleevedock/observe"
@@ -19,6 +21,17 @@ type Result struct {
 
 	chars int // the length of its text before the cut
 	cut   bool
+}
+
+// describeError keeps a JSON-RPC error's data, which often says what to correct.
+func describeError(err error) string {
+	text := cmp.Or(err.Error(), "the server answered with an error and no message")
+	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok {
+		if data := gjson.ParseBytes(answer.Data); data.Type != gjson.Null {
+			text += ": " + data.String()
+		}
+	}
+	return text
 }
 
 // Text returns the result as a model reads it: each block on a new line, and

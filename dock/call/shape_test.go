@@ -65,6 +65,7 @@ func TestResultIsMaskedAndCut(t *testing.T) {
 		raw, want string // an empty want: raw
 	}{
 		{"unknown fields and big numbers", 99, `{"content":[{"x":[1e400,null],"type":"new"}],"id":9007199254740993,"_meta":{"a":-1.50}}`, ""},
+		{"an empty list for _meta", 99, `{"content":[],"_meta":[]}`, `{"content":[]}`},
 		{"nothing", 99, "{ \"content\":null,\n\"structuredContent\":null,\"_meta\":null,\"isError\":false }", `{"content":[]}`},
 		{"null members of a block", 99, content(`{"type":"audio","text":null,"resource":null,"data":""}`), content(`{"type":"audio","data":""}`)},
 		{"bytes that are not text", 99, content(`{"type":"text","text":"a` + "\xff" + `\ud83d\\"}`), content(textBlock("a\uFFFD\uFFFD\\"))},
@@ -123,7 +124,7 @@ func TestResultIsMaskedAndCut(t *testing.T) {
 func TestUnreadableReplyIsUnknown(t *testing.T) {
 	for _, raw := range []string{
 		``, `null`, `[]`, `"ok"`, `{"content":[]`, `{} {}`, `{"content":"hi"}`, `{"content":["hi"]}`, `{"content":[{"text":"hi"}]}`,
-		`{"content":[{"type":"text"}]}`, `{"content":[{"type":"text","text":7}]}`, `{"isError":"yes"}`, `{"_meta":[]}`,
+		`{"content":[{"type":"text"}]}`, `{"content":[{"type":"text","text":7}]}`, `{"isError":"yes"}`,
 		`{"x":{"` + token + `":nope}}`, `{"x":` + strings.Repeat("[", 1e5) + strings.Repeat("]", 1e5) + `}`,
 	} {
 		got := testShape(10, Mask).result([]byte(raw))
