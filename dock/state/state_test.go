@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"sleevedock/internal/database"
 )
 
 func check(t testing.TB, err error) {
@@ -50,14 +52,14 @@ func TestStateSurvivesReopening(t *testing.T) {
 		t.Errorf("a new dock's engine is %q, %v", engine, err)
 	}
 	at := time.Date(2026, 1, 2, 3, 4, 5, 6, time.UTC)
-	wantStacks := []Stack{{"a", []byte("\ufeffname: a\x00\xff"), at}, {"b'--", []byte("new"), at}}
-	wantKeys := []Key{{"token", []byte{0, 1, 255}, at}}
+	wantStacks := []Stack{{"a", []byte("\ufeffname: a\x00\xff"), at, 0, false}, {"b'--", []byte("new"), at, 7, true}}
+	wantKeys := []Key{{"token", []byte{0, 1, 255}, at, true}}
 	check(t, errors.Join(
 		db.SetEngine(ctx, "oci"),
-		db.PutStack(ctx, Stack{"b'--", []byte("old"), at}), db.PutStack(ctx, wantStacks[1]), db.PutStack(ctx, wantStacks[0]),
-		db.PutStack(ctx, Stack{"gone", []byte("x"), at}), db.DeleteStack(ctx, "gone"), db.DeleteStack(ctx, "absent"),
-		db.PutKey(ctx, Key{"token", []byte("old"), at}), db.PutKey(ctx, wantKeys[0]),
-		db.PutKey(ctx, Key{"gone", []byte("x"), at}), db.DeleteKey(ctx, "gone"), db.DeleteKey(ctx, "absent"),
+		db.PutStack(ctx, Stack{Name: "b'--", Source: []byte("old"), AppliedAt: at}), db.PutStack(ctx, wantStacks[1]), db.PutStack(ctx, wantStacks[0]),
+		db.PutStack(ctx, Stack{Name: "gone", Source: []byte("x"), AppliedAt: at}), db.DeleteStack(ctx, "gone"), db.DeleteStack(ctx, "absent"),
+		db.PutKey(ctx, Key{Name: "token", Box: []byte("old"), SetAt: at}), db.PutKey(ctx, wantKeys[0]),
+		db.PutKey(ctx, Key{Name: "gone", Box: []byte("x"), SetAt: at}), db.DeleteKey(ctx, "gone"), db.DeleteKey(ctx, "absent"),
 		db.Close(),
 	))
 
@@ -104,7 +106,7 @@ func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 	path := filepath.Join(dir, filepath.Base(source))
 
 	before := onDisk(t, path)
-	if _, err := Open(path); !errors.Is(err, ErrNewerFormat) || !strings.Contains(err.Error(), "format 999") {
+	if _, err := Open(path); !errors.Is(err, database.ErrNewerFormat) || !strings.Contains(err.Error(), "format 999") {
 		t.Errorf("got %v", err)
 	}
 	if !bytes.Equal(before, onDisk(t, path)) {
@@ -123,26 +125,8 @@ func TestOtherFileIsRefusedUntouched(t *testing.T) {
 	}
 }
 
-func TestMigrationsApplyWhollyOrNotAtAll(t *testing.T) {
-	db := openDB(t, newPath(t))
-	steps, err := migrations()
-	check(t, err)
-	steps = append(steps, `CREATE TABLE added (n INTEGER);`)
-	if err := db.migrate(t.Context(), append(steps, `NONSENSE;`)); err == nil {
-		t.Fatal("a broken migration passed")
-	}
-	if format, err := readFormat(db.readers.QueryRow(`PRAGMA user_version`), 999); err != nil || format != len(steps)-1 {
-		t.Fatalf("a failed upgrade left format %d, %v", format, err)
-	}
-	// Either would fail if the table were there already and the step ran again.
-	check(t, db.migrate(t.Context(), steps))
-	check(t, db.migrate(t.Context(), steps))
-	_, err = db.writer.Exec(`INSERT INTO added VALUES (1)`)
-	check(t, err)
-}
-
 func TestMigrationsAreNumberedInOrder(t *testing.T) {
-	files, err := migrationFiles.ReadDir("migrations")
+	files, err := migrations.ReadDir("migrations")
 	check(t, err)
 	for i, file := range files {
 		if want := fmt.Sprintf("%03d_", i+1); !strings.HasPrefix(file.Name(), want) {
@@ -170,7 +154,7 @@ func TestDisplacedBoxesLeaveTheDisk(t *testing.T) {
 		} else {
 			marks[name] = fmt.Appendf(nil, "<box%03d>", i)
 			repeats := []int{10, 25, 60, 150, 1000}[random.IntN(5)]
-			check(t, db.PutKey(ctx, Key{name, bytes.Repeat(marks[name], repeats), time.Now()}))
+			check(t, db.PutKey(ctx, Key{Name: name, Box: bytes.Repeat(marks[name], repeats), SetAt: time.Now()}))
 		}
 		if old != nil && bytes.Contains(onDisk(t, path), old) {
 			t.Fatalf("step %d: %s is still on the disk", i, old)
@@ -182,7 +166,7 @@ func TestBoxThatCannotBeErasedIsReported(t *testing.T) {
 	ctx, path := t.Context(), newPath(t)
 	db := openDB(t, path)
 	box := []byte("<the old box>")
-	check(t, db.PutKey(ctx, Key{"token", box, time.Now()}))
+	check(t, db.PutKey(ctx, Key{Name: "token", Box: box, SetAt: time.Now()}))
 	_, err := db.writer.Exec(`PRAGMA busy_timeout = 0`)
 	check(t, err)
 	reader, err := db.readers.Query(`SELECT name FROM keys`)
