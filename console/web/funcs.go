@@ -119,7 +119,8 @@ func duration(d time.Duration) string {
 // size, number and plural take any signed integer, as templates do not convert.
 
 func size(n any) string {
-	return units.CustomSize("%.3g %s", float64(reflect.ValueOf(n).Int()), 1000, []string{"B", "kB", "MB", "GB", "TB"})
+	scaled := units.CustomSize("%.1f %s", float64(reflect.ValueOf(n).Int()), 1000, []string{"B", "kB", "MB", "GB", "TB"})
+	return strings.Replace(scaled, ".0 ", " ", 1)
 }
 
 func number(n any) string { return message.NewPrinter(language.English).Sprint(n) }

@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"net"
@@ -108,8 +107,7 @@ func (r *Request) Redirect(path, flash string) error {
 
 // Audit records that the member changed something.
 func (r *Request) Audit(action, subject string) error {
-	// The change is made, so it is recorded even if the client has left.
-	return r.site.db.Audit(context.WithoutCancel(r.Context()), r.Member, action, subject)
+	return r.site.db.Audit(r.Context(), r.Member, action, subject)
 }
 
 type refusal struct {

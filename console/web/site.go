@@ -119,7 +119,8 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("Cross-Origin-Opener-Policy", "same-origin")
 	header.Set("Cross-Origin-Resource-Policy", "same-origin")
 	header.Set("Cache-Control", "no-store")
-	if s.secure() {
+	// A browser applies this to all of a host's ports, which may be other programs'.
+	if s.secure() && s.url.Port() == "" {
 		header.Set("Strict-Transport-Security", "max-age=31536000")
 	}
 	if !s.answersTo(r.Host) {
