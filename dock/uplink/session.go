@@ -91,6 +91,7 @@ func (l *Link) sendStatus(ctx context.Context, console *link.ToConsole, converge
 		select {
 		case <-changed:
 		case <-converged:
+			sent = nil // the console may be waiting to hear that nothing changed
 		case <-time.After(statusPoll):
 		case <-ctx.Done():
 		}
