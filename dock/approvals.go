@@ -33,6 +33,7 @@ func (d *Dock) decide(decision api.Decision, by string) (api.Approval, error) {
 	for _, s := range d.allStacks() {
 		for _, approval := range s.path.Approvals() {
 			if approval.ID == decision.ID && s.path.Decide(decision.ID, decision.Allow, by, decision.Reason) == nil {
+				s.changed.raise()
 				return api.Approval(approval), nil
 			}
 		}

@@ -11,18 +11,34 @@ import (
 	"strings"
 
 	"sleevedock/dock/api"
+	"sleevedock/dock/link"
 	"sleevedock/internal/printable"
 	"sleevedock/mcpclient"
 	"sleevedock/sandbox"
+	"sleevedock/sandbox/egress"
 )
 
 // diagnose turns the reason that a server is down into a masked cause and a remedy.
 func (s *server) diagnose(err error) *api.Error {
-	fault := &api.Error{Message: s.quote(err), Remedy: s.remedy(err)}
-	if !s.plan.autoReconnect {
+	fault := &api.Error{Message: s.quote(err), Remedy: s.remedy(err), Code: s.code(err)}
+	if !s.plan.autoReconnect && fault.Remedy != "" {
 		fault.Remedy += "; `autoReconnect` is off, so only `dock apply` tries again"
 	}
 	return fault
+}
+
+func (s *server) code(err error) link.Code {
+	if refused, ok := errors.AsType[*egress.RefusedError](err); ok && refused.Reason == egress.NotPermitted {
+		return link.CodePrivateAddress
+	}
+	if refusal, ok := errors.AsType[*mcpclient.HTTPError](err); ok && len(s.plan.keys) > 0 && refusesKey(refusal.Status) {
+		return link.CodeKeyRejected
+	}
+	return link.CodeFault
+}
+
+func refusesKey(status int) bool {
+	return status == http.StatusUnauthorized || status == http.StatusForbidden
 }
 
 // longestCause bounds what a server can put into status and the dock's log.
@@ -42,6 +58,9 @@ func (s *server) remedy(err error) string {
 	}
 	if explained, ok := errors.AsType[*api.Error](err); ok {
 		return explained.Remedy
+	}
+	if _, ok := errors.AsType[*egress.RefusedError](err); ok {
+		return ""
 	}
 	if errors.Is(err, sandbox.ErrNotFound) {
 		return "check `command`; a program under /workspace can be put there with `dock cp`"
@@ -77,7 +96,7 @@ func (s *server) unsetVariables(text string) (unset []string) {
 func (s *server) remedyForStatus(status int) string {
 	keys := slices.Sorted(maps.Keys(s.plan.keys))
 	switch {
-	case status != http.StatusUnauthorized && status != http.StatusForbidden:
+	case !refusesKey(status):
 		return "check that the `url` is the server's MCP endpoint"
 	case len(keys) == 0:
 		return "the server wants a key: give it one under `headers`, as { secretRef: NAME }"

@@ -19,6 +19,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"sleevedock/dock/api"
@@ -49,16 +50,22 @@ type Dock struct {
 	home     *home
 	identity *sealing.Identity
 
+	changed signal // any stack or key has
+
+	pairing sync.Mutex // orders pairing and unpairing
+	console atomic.Pointer[console]
+
 	// maintaining lets one update or prune run at a time.
 	maintaining sync.Mutex
 
 	// changing orders changes to the desired state, from storing one to acting on it.
-	changing sync.Mutex
-	closed   bool
-	removals sync.WaitGroup
+	changing   sync.Mutex
+	closed     bool
+	background sync.WaitGroup // removals and tests
 
 	mu      sync.Mutex
 	stacks  map[string]*stack
+	trials  map[*stack]bool
 	leaving map[string]*stack // removed, but still finishing calls
 	keys    keyring
 }
@@ -75,7 +82,7 @@ type services struct {
 // Open locks the home, clears away what an earlier dock left behind, and starts
 // the stored stacks. Clients can connect once it returns.
 func Open(ctx context.Context, options Options) (_ *Dock, err error) {
-	d := &Dock{options: options, services: &services{log: options.Log}, stacks: map[string]*stack{}, leaving: map[string]*stack{}}
+	d := &Dock{options: options, services: &services{log: options.Log}, stacks: map[string]*stack{}, trials: map[*stack]bool{}, leaving: map[string]*stack{}}
 	if d.home, err = claimHome(options.Home); err != nil {
 		return nil, err
 	}
@@ -110,6 +117,10 @@ func Open(ctx context.Context, options Options) (_ *Dock, err error) {
 	for _, record := range stored {
 		d.restore(record)
 	}
+	if err := d.resumeLink(ctx); err != nil {
+		d.stop()
+		return nil, fmt.Errorf("the stored pairing: %w", err)
+	}
 	return d, nil
 }
 
@@ -140,8 +151,13 @@ func (d *Dock) stop() {
 	for _, s := range d.allStacks() {
 		stopping.Go(func() { s.stop(drainTime, false) })
 	}
+	d.mu.Lock()
+	for trial := range d.trials {
+		stopping.Go(func() { trial.stopServers(0) })
+	}
+	d.mu.Unlock()
 	stopping.Wait()
-	d.removals.Wait()
+	d.background.Wait()
 }
 
 func (d *Dock) release() error {
@@ -168,6 +184,7 @@ func (d *Dock) change(ctx context.Context, do func(context.Context) error) error
 	if d.closed {
 		return errStopping
 	}
+	defer d.changed.raise()
 	return do(context.WithoutCancel(ctx))
 }
 

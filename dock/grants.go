@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"sleevedock/dock/api"
+	"sleevedock/dock/link"
 	"sleevedock/dock/spec"
 	"sleevedock/sandbox/egress"
 	"sleevedock/sandbox/packages"
@@ -26,8 +27,15 @@ func (k keyring) grant(uses []spec.KeyUse, destination sealing.Destination) (bou
 		case !ok && !use.Optional && !slices.Contains(missing, use.Key):
 			missing = append(missing, use.Key)
 			commands = append(commands, "`dock key set "+use.Key+"`")
+		case key.localOnly:
+			return nil, &api.Error{
+				Code:    link.CodeNoDestinations,
+				Message: fmt.Sprintf("key %s names no destinations, so it serves only specs that are applied on the dock's machine", key.Name),
+				Remedy:  fmt.Sprintf("set it again there, with `--for %s`", destination),
+			}
 		case ok && !key.Allows(destination):
 			return nil, &api.Error{
+				Code:    link.CodeKeyNotAllowed,
 				Message: fmt.Sprintf("key %s may not go to %s; it is sealed for %s", key.Name, destination, join(key.Destinations)),
 				Remedy:  fmt.Sprintf("correct the spec or, if the key should go there, run `dock key set %s --for %s`", key.Name, destination),
 			}
@@ -36,7 +44,7 @@ func (k keyring) grant(uses []spec.KeyUse, destination sealing.Destination) (bou
 		}
 	}
 	if len(missing) > 0 {
-		return nil, &api.Error{Message: "key not set: " + join(missing), Remedy: "run " + strings.Join(commands, " and ")}
+		return nil, &api.Error{Code: link.CodeKeyMissing, Message: "key not set: " + join(missing), Remedy: "run " + strings.Join(commands, " and ")}
 	}
 	return bound, nil
 }
@@ -96,6 +104,7 @@ func loadsCode(variable string) bool {
 func refuseOtherCode(key sealing.Key, local *spec.Local) *api.Error {
 	refuse := func(means string) *api.Error {
 		return &api.Error{
+			Code:    link.CodeKeyNotAllowed,
 			Message: fmt.Sprintf("key %s is sealed for %s, and %s could load other code beside it", key.Name, packageDestination(local.Command.Package), means),
 			Remedy:  "take that out of the spec",
 		}
@@ -113,6 +122,24 @@ func refuseOtherCode(key sealing.Key, local *spec.Local) *api.Error {
 		}
 	}
 	return nil
+}
+
+// refuseWidening turns down a server whose own egress asks for more than its
+// keys' origins. The cap would hold, but whoever wrote the spec should be told.
+func refuseWidening(p plan, own, stack egress.Allowlist) plan {
+	if len(p.container.cappedBy) == 0 || slices.Equal(own, stack) {
+		return p
+	}
+	for _, rule := range own {
+		if !slices.ContainsFunc(p.container.egress, rule.Names) {
+			return plan{fault: &api.Error{
+				Code:    link.CodeKeyNotAllowed,
+				Message: fmt.Sprintf("its egress lists %s, which is not an origin of key %s", rule, join(p.container.cappedBy)),
+				Remedy:  "take that out of the spec, or seal the key again with that destination",
+			}}
+		}
+	}
+	return p
 }
 
 // capEgress leaves of allow only the key's origins.

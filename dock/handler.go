@@ -34,6 +34,12 @@ func (d *Dock) routes() http.Handler {
 	mux.Handle("GET /identity", answers(func(*http.Request, none) (api.Identity, error) {
 		return api.Identity{PublicKey: d.identity.Public()}, nil
 	}))
+	mux.Handle("PUT /pairing", answers(func(r *http.Request, request api.PairRequest) (api.Pairing, error) {
+		return d.pair(r.Context(), request, false)
+	}))
+	mux.Handle("DELETE /pairing", answers(func(r *http.Request, _ none) (none, error) {
+		return none{}, d.unpair(r.Context())
+	}))
 	mux.Handle("GET /keys", answers(func(*http.Request, none) (api.KeyList, error) {
 		return d.listKeys(), nil
 	}))
@@ -53,6 +59,7 @@ func (d *Dock) routes() http.Handler {
 	mux.Handle("POST /stack/update", streams(onStack(d, func(s *stack, ctx context.Context, _ none, send func(api.Update) error) error {
 		return d.update(ctx, s, send)
 	})))
+	mux.Handle("POST /stack/test", streams(onStack(d, d.serveTest)))
 	mux.Handle("GET /stack/logs", streams(onStack(d, (*stack).serveLogs)))
 	mux.Handle("/stack/files", endpoint(d.serveFiles))
 	d.runRoutes(mux)

@@ -11,9 +11,11 @@ import (
 
 // A revision is one version of a stack's spec.
 type revision struct {
-	spec      *spec.Spec
-	source    []byte
-	appliedAt time.Time
+	spec        *spec.Spec
+	source      []byte
+	appliedAt   time.Time
+	version     int  // the console's
+	unscheduled bool // another dock fires its schedule
 }
 
 // apply converges on a revision: at once, or after the run that holds the stack.
@@ -39,6 +41,12 @@ func (s *stack) apply(wanted revision, keys keyring, now bool) {
 	}
 }
 
+func (s *stack) newest() revision {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.wanted
+}
+
 // hold keeps the stack on one spec for the length of a run: the present one or,
 // for a run that resumes, the source that it started with. It returns once each
 // server has had its first attempt.
@@ -54,6 +62,7 @@ func (s *stack) hold(ctx context.Context, source []byte) (now setup, release fun
 	s.mu.Lock()
 	s.endHold = end
 	s.moveTo(held)
+	s.changed.raise()
 	s.mu.Unlock()
 	release = func() {
 		end(nil)
@@ -61,6 +70,7 @@ func (s *stack) hold(ctx context.Context, source []byte) (now setup, release fun
 		defer s.mu.Unlock()
 		s.endHold = nil
 		s.moveTo(s.wanted)
+		s.changed.raise()
 	}
 
 	err = s.settle(alive, ignoreStatus)

@@ -22,7 +22,25 @@ type keyring map[string]heldKey
 
 type heldKey struct {
 	sealing.Key
-	setAt time.Time
+	setAt       time.Time
+	fromConsole bool
+	box         sealing.Box
+	localOnly   bool // in a keyring forConsole: the stack may not use it
+}
+
+func newHeldKey(key sealing.Key, box sealing.Box, fromConsole bool) heldKey {
+	return heldKey{Key: key, box: box, fromConsole: fromConsole, setAt: time.Now().UTC()}
+}
+
+// forConsole is the keyring as a console's spec sees it. A key that names no
+// destinations could be sent anywhere, so it serves local specs only.
+func (k keyring) forConsole() keyring {
+	keys := maps.Clone(k)
+	for name, key := range keys {
+		key.localOnly = len(key.Destinations) == 0
+		keys[name] = key
+	}
+	return keys
 }
 
 func (d *Dock) openKeys(ctx context.Context) error {
@@ -47,7 +65,7 @@ func (d *Dock) openKeys(ctx context.Context) error {
 			d.log.Error("a stored key does not open; set it again", "key", record.Name, "error", err)
 			continue
 		}
-		d.keys[key.Name] = heldKey{key, record.SetAt}
+		d.keys[key.Name] = heldKey{Key: key, setAt: record.SetAt, fromConsole: record.FromConsole, box: record.Box}
 	}
 	return nil
 }
@@ -74,6 +92,7 @@ func (d *Dock) rekey(edit func(keyring)) {
 	d.mu.Lock()
 	d.keys = keys
 	stacks := slices.AppendSeq(slices.Collect(maps.Values(d.stacks)), maps.Values(d.leaving))
+	stacks = slices.AppendSeq(stacks, maps.Keys(d.trials))
 	d.mu.Unlock()
 	for _, s := range stacks {
 		s.rekey(keys)
@@ -85,17 +104,28 @@ func (d *Dock) setKey(ctx context.Context, box sealing.Box) (api.Key, error) {
 	if err != nil {
 		return api.Key{}, err
 	}
-	held := heldKey{key, time.Now().UTC()}
-	err = d.change(ctx, func(ctx context.Context) error {
-		err := d.db.PutKey(ctx, state.Key{Name: key.Name, Box: box, SetAt: held.setAt})
-		if err != nil && !errors.Is(err, state.ErrNotErased) {
-			return fmt.Errorf("storing key %s: %w", key.Name, err)
-		}
-		d.log.Info("key set", "key", key.Name)
-		d.rekey(func(keys keyring) { keys[key.Name] = held })
-		return err
-	})
+	held := newHeldKey(key, box, false)
+	err = d.change(ctx, func(ctx context.Context) error { return d.storeKey(ctx, held) })
 	return d.describeKey(held), err
+}
+
+// storeKey and deleteKey are changes: the caller holds d.changing.
+func (d *Dock) storeKey(ctx context.Context, key heldKey) error {
+	err := d.db.PutKey(ctx, state.Key{Name: key.Name, Box: key.box, SetAt: key.setAt, FromConsole: key.fromConsole})
+	if err == nil || errors.Is(err, state.ErrNotErased) {
+		d.log.Info("key set", "key", key.Name)
+		d.rekey(func(keys keyring) { keys[key.Name] = key })
+	}
+	return err
+}
+
+func (d *Dock) deleteKey(ctx context.Context, name string) error {
+	err := d.db.DeleteKey(ctx, name)
+	if err == nil || errors.Is(err, state.ErrNotErased) {
+		d.log.Info("key removed", "key", name)
+		d.rekey(func(keys keyring) { delete(keys, name) })
+	}
+	return err
 }
 
 func (d *Dock) removeKey(ctx context.Context, name string) (removed api.Key, err error) {
@@ -105,14 +135,8 @@ func (d *Dock) removeKey(ctx context.Context, name string) (removed api.Key, err
 			// The name is not repeated: it may be a value typed in the wrong place.
 			return &api.Error{Message: "there is no key of that name", Remedy: choices(slices.Sorted(maps.Keys(d.keyring())), "no key is set")}
 		}
-		err := d.db.DeleteKey(ctx, name)
-		if err != nil && !errors.Is(err, state.ErrNotErased) {
-			return fmt.Errorf("removing key %s: %w", name, err)
-		}
-		d.log.Info("key removed", "key", name)
-		d.rekey(func(keys keyring) { delete(keys, name) })
 		removed = d.describeKey(held)
-		return err
+		return d.deleteKey(ctx, name)
 	})
 	return removed, err
 }

@@ -36,14 +36,14 @@ func (s *server) launch(ctx context.Context) (mcpclient.Process, error) {
 		Args:    slices.Concat(prepared.Args, wanted.args),
 		Env:     slices.Concat(prepared.Env, wanted.env),
 		Stderr:  stderr,
-		Network: s.stack.Dialer.Gate(wanted.egress, s.sawAttempt),
+		Network: s.stack.dialer.Gate(wanted.egress, s.sawAttempt),
 		Dir:     prepared.Dir,
 	}
 	if len(wanted.args) == 0 {
 		program.Args = append(program.Args, prepared.DefaultArgs...)
 	}
 	if wanted.workspace != spec.NoAccess {
-		policy.Mounts = append(slices.Clone(policy.Mounts), workspaceMount(s.stack.name, wanted.workspace))
+		policy.Mounts = append(slices.Clone(policy.Mounts), s.stack.workspaceMount(wanted.workspace))
 		// An image starts in its own folder, where its relative paths mean its own code.
 		program.Dir = cmp.Or(prepared.Dir, sandbox.Workspace)
 	}
@@ -60,6 +60,12 @@ func (s *server) prepare(ctx context.Context) (packages.Launch, error) {
 		return *trial, nil
 	}
 	request := s.plan.container.request
+	if pkg := request.Command.Package; s.stack.managed && pkg.Ecosystem == packages.Image {
+		// Pulls are shared, so they do not go through the stack's own dialer.
+		if err := s.stack.dialer.CheckRegistry(ctx, pkg.Name); err != nil {
+			return packages.Launch{}, err
+		}
+	}
 	request.Progress = func(line string) { s.showInstall(&line) }
 	defer s.showInstall(nil)
 	return s.stack.Packages.Prepare(ctx, request)

@@ -72,6 +72,11 @@ func (s *stack) carryOut(ctx context.Context, job *runs.Job) (answer string, err
 	}
 	defer release()
 	answer, err = s.runHeld(now.alive, now, job)
+	if err == nil {
+		s.rejectedKey.Store(nil)
+	} else if errors.Is(err, model.ErrKeyRejected) {
+		s.rejectedKey.Store(new(s.current().keys[now.spec.Model.Key.SecretRef].Value))
+	}
 	if err != nil && now.alive.Err() != nil {
 		err = context.Cause(now.alive)
 	}
@@ -94,7 +99,7 @@ func (s *stack) runHeld(ctx context.Context, now setup, job *runs.Job) (answer s
 		}
 	}
 	chosen := now.spec.Model
-	transport := s.Dialer.Transport(chosen.BaseURL)
+	transport := s.dialer.Transport(chosen.BaseURL)
 	defer transport.CloseIdleConnections()
 	return job.Do(ctx, sleeve.Run{
 		Instructions: now.spec.Instructions, Limits: now.spec.Run, Path: s.path,

@@ -30,6 +30,7 @@ func (d *Dock) Serve(ctx context.Context) error {
 	guarding, endGuard := context.WithCancel(ctx)
 	var guard sync.WaitGroup
 	guard.Go(func() { (&diskGuard{dock: d, reserve: int64(d.config.DiskReserve)}).run(guarding) })
+	guard.Go(func() { d.tick(guarding) })
 	guard.Go(func() { d.ledger.Expire(guarding) })
 
 	var err error
@@ -41,6 +42,7 @@ func (d *Dock) Serve(ctx context.Context) error {
 	endGuard()
 	guard.Wait()
 	d.stop()
+	d.disconnect()
 	endRequests(errStopping)
 	grace, cancel := context.WithTimeout(context.Background(), lastAnswers)
 	defer cancel()
@@ -48,4 +50,17 @@ func (d *Dock) Serve(ctx context.Context) error {
 		server.Close()
 	}
 	return errors.Join(err, d.release())
+}
+
+// tick has the link look at the status now and then, for what changes with time
+// alone: an approval that lapses, a schedule's next run.
+func (d *Dock) tick(ctx context.Context) {
+	for ticks := time.Tick(5 * time.Second); ; {
+		select {
+		case <-ticks:
+			d.changed.raise()
+		case <-ctx.Done():
+			return
+		}
+	}
 }

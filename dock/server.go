@@ -3,12 +3,11 @@ package dock
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"io"
-	"net/http"
 	"reflect"
 	"sync/atomic"
 
+	"sleevedock/dock/link"
 	"sleevedock/dock/spec"
 	"sleevedock/mcpclient"
 	"sleevedock/sandbox/packages"
@@ -75,7 +74,7 @@ func (s *stack) startServer(name string, p plan, trial *packages.Launch) *server
 		},
 	}
 	if p.remote != nil {
-		config.Remote = &mcpclient.Remote{URL: p.remote.url, Header: p.remote.header, Protocol: p.remote.protocol, Transport: s.Dialer.Transport(p.remote.url)}
+		config.Remote = &mcpclient.Remote{URL: p.remote.url, Header: p.remote.header, Protocol: p.remote.protocol, Transport: s.dialer.Transport(p.remote.url)}
 	} else {
 		config.Launch = started.launch
 	}
@@ -113,18 +112,12 @@ func (s *server) update() {
 	if s.published.State == mcpclient.Ready {
 		log.Info("server ready")
 	} else if s.down() && s.published.Err != nil {
-		log.Warn("server is down", "cause", s.diagnose(s.published.Err).Message)
-		if s.keyRejected() {
-			fault := s.diagnose(s.published.Err)
+		fault := s.diagnose(s.published.Err)
+		log.Warn("server is down", "cause", fault.Message)
+		if fault.Code == link.CodeKeyRejected {
 			s.stack.notifyLocked(spec.NotifyKeyRejected, "server "+s.name+" rejected its key", fault.Remedy)
 		}
 	}
-}
-
-// keyRejected reports whether the server is down because it refused a key.
-func (s *server) keyRejected() bool {
-	refusal, ok := errors.AsType[*mcpclient.HTTPError](s.published.Err)
-	return ok && s.down() && len(s.plan.keys) > 0 && (refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusForbidden)
 }
 
 // down reports whether the server has been tried and is not running.

@@ -5,6 +5,8 @@ import "sync"
 // A signal wakes everyone who waits for the next change. Take next before
 // looking at the state, so that no change falls between the two.
 type signal struct {
+	parent *signal // raised along with it
+
 	mu      sync.Mutex
 	waiting chan struct{}
 }
@@ -19,6 +21,9 @@ func (s *signal) next() <-chan struct{} {
 }
 
 func (s *signal) raise() {
+	if s.parent != nil {
+		s.parent.raise()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.waiting != nil {

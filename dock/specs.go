@@ -3,11 +3,11 @@ package dock
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"sleevedock/dock/api"
+	"sleevedock/dock/link"
 	"sleevedock/dock/machine"
 	"sleevedock/dock/spec"
 	"sleevedock/dock/state"
@@ -19,47 +19,72 @@ func parseSpec(filename string, source []byte) (*spec.Spec, *api.Error) {
 		return parsed, nil
 	}
 	first := problems[slices.IndexFunc(problems, func(p spec.Problem) bool { return !p.Warning })]
-	return nil, &api.Error{Message: "the spec is not valid: " + first.String(), Remedy: "correct it and run `dock apply` again"}
+	return nil, &api.Error{Code: link.CodeInvalidSpec, Message: "the spec is not valid: " + first.String(), Remedy: "correct it and run `dock apply` again"}
 }
 
-// apply stores a spec and then starts to converge on it.
+// apply stores a spec from this machine, and then starts to converge on it.
 func (d *Dock) apply(ctx context.Context, request api.ApplyRequest) (applied *stack, err error) {
 	desired, fault := parseSpec(request.Filename, request.Source)
 	if fault != nil {
 		return nil, fault
 	}
 	err = d.change(ctx, func(ctx context.Context) error {
-		if err := d.checkNotLeaving(desired.Name); err != nil {
-			return err
-		}
-		wanted := revision{desired, request.Source, time.Now()}
-		known, unknown := d.stack(desired.Name)
-		if unknown == nil {
-			wanted.appliedAt = known.unchangedSince(wanted)
-		}
-		if err := d.db.PutStack(ctx, state.Stack{Name: desired.Name, Source: wanted.source, AppliedAt: wanted.appliedAt}); err != nil {
-			return fmt.Errorf("storing the spec of %s: %w", desired.Name, err)
-		}
-		d.log.Info("spec applied", "stack", desired.Name)
-		if applied = known; unknown == nil {
-			applied.apply(wanted, d.keyring(), request.Now)
-			return nil
-		}
-		applied = newStack(d.services, desired.Name)
-		applied.apply(wanted, d.keyring(), false)
-		d.register(applied)
-		return nil
+		applied, err = d.store(ctx, revision{spec: desired, source: request.Source}, request.Now)
+		return err
 	})
 	return applied, err
 }
 
+// store is a change: the caller holds d.changing.
+func (d *Dock) store(ctx context.Context, wanted revision, now bool) (*stack, error) {
+	name, managed := wanted.spec.Name, wanted.version > 0
+	s, err := d.claim(name, managed)
+	if err != nil {
+		return nil, err
+	}
+	if wanted.appliedAt = time.Now(); s != nil {
+		wanted.appliedAt = s.unchangedSince(wanted)
+	}
+	record := state.Stack{Name: name, Source: wanted.source, AppliedAt: wanted.appliedAt, Version: wanted.version, Unscheduled: wanted.unscheduled}
+	if err := d.db.PutStack(ctx, record); err != nil {
+		return nil, err
+	}
+	d.log.Info("spec applied", "stack", name)
+	if s != nil {
+		s.apply(wanted, d.keyring(), now)
+		return s, nil
+	}
+	s = d.newStack(name, managed)
+	s.apply(wanted, d.keyring(), false)
+	d.register(s)
+	return s, nil
+}
+
+var errLocalStack = &api.Error{Code: link.CodeLocalName, Message: "a stack of this name was applied on the dock's machine, and is not overwritten", Remedy: "rename the spec, or run `dock remove` there"}
+
+// claim returns the stack of a name, or nil, if the caller may change it. Neither
+// the console nor this machine's commands change the other's stacks.
+func (d *Dock) claim(name string, forConsole bool) (*stack, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	switch s := d.stacks[name]; {
+	case d.leaving[name] != nil:
+		return nil, &api.Error{Message: "stack " + name + " is being removed, after its calls in flight", Remedy: "try again in a moment"}
+	case s == nil || s.managed == forConsole:
+		return s, nil
+	case forConsole:
+		return nil, errLocalStack
+	}
+	return nil, &api.Error{Message: "stack " + name + " belongs to the console", Remedy: "change it there, use another name, or leave the console with `dock unpair`"}
+}
+
 // restore starts a stored stack. One whose spec does not parse is kept, as failed.
 func (d *Dock) restore(record state.Stack) {
-	restored := newStack(d.services, record.Name)
+	restored := d.newStack(record.Name, record.Version > 0)
 	if desired, fault := parseSpec(record.Name+".yaml", record.Source); fault != nil {
 		restored.now.fault = fault
 	} else {
-		restored.apply(revision{desired, record.Source, record.AppliedAt}, d.keyring(), false)
+		restored.apply(revision{desired, record.Source, record.AppliedAt, record.Version, record.Unscheduled}, d.keyring(), false)
 	}
 	d.register(restored)
 }
@@ -75,42 +100,50 @@ func (d *Dock) register(s *stack) {
 }
 
 // remove stops a stack. With Purge it also deletes the workspace, even one
-// that an earlier remove kept. Other changes do not wait for its calls to end.
+// that an earlier remove kept.
 func (d *Dock) remove(ctx context.Context, name string, request api.RemoveRequest) error {
-	var removed *stack
-	var unknown error
-	err := d.change(ctx, func(ctx context.Context) error {
-		if err := d.checkNotLeaving(name); err != nil {
-			return err
-		}
-		if removed, unknown = d.stack(name); unknown != nil {
-			removed = newStack(d.services, name) // holds the name while the workspace goes
-		} else if err := d.db.DeleteStack(ctx, name); err != nil {
-			return fmt.Errorf("forgetting the spec of %s: %w", name, err)
-		}
-		d.removals.Add(1)
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		delete(d.stacks, name)
-		d.leaving[name] = removed
-		return nil
+	var gone <-chan error
+	err := d.change(ctx, func(ctx context.Context) (err error) {
+		gone, err = d.discard(ctx, name, false, request.Purge)
+		return err
 	})
 	if err != nil {
 		return err
 	}
-	defer d.removals.Done()
-	defer func() {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		delete(d.leaving, name)
-	}()
-	removed.stop(drainTime, true)
-	if request.Purge {
-		if purged, err := d.purge(context.WithoutCancel(ctx), name); purged || err != nil {
-			return err
-		}
+	return <-gone
+}
+
+// discard forgets a stack, and stops it in the background so that other changes
+// do not wait for its calls. It is a change: the caller holds d.changing.
+func (d *Dock) discard(ctx context.Context, name string, forConsole, purge bool) (gone <-chan error, err error) {
+	if _, err := d.claim(name, forConsole); err != nil {
+		return nil, err
 	}
-	return unknown
+	removed, unknown := d.stack(name)
+	if unknown != nil {
+		removed = d.newStack(name, forConsole) // holds the name while the workspace goes
+	} else if err := d.db.DeleteStack(ctx, name); err != nil {
+		return nil, err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.stacks, name)
+	d.leaving[name] = removed
+	result := make(chan error, 1)
+	d.background.Go(func() {
+		removed.stop(drainTime, true)
+		outcome := unknown
+		if purge {
+			if found, err := d.purge(ctx, name); found || err != nil {
+				outcome = err
+			}
+		}
+		d.mu.Lock()
+		delete(d.leaving, name)
+		d.mu.Unlock()
+		result <- outcome
+	})
+	return result, nil
 }
 
 // purge deletes a stack's workspace and its runs.
@@ -122,13 +155,4 @@ func (d *Dock) purge(ctx context.Context, stack string) (found bool, err error) 
 	hadRuns, err := d.db.PurgeRuns(ctx, stack)
 	workspace := machine.WorkspaceVolume(stack)
 	return hadRuns || slices.Contains(volumes, workspace), errors.Join(err, d.Engine.RemoveVolume(ctx, workspace))
-}
-
-func (d *Dock) checkNotLeaving(name string) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.leaving[name] != nil {
-		return &api.Error{Message: "stack " + name + " is being removed, after its calls in flight", Remedy: "try again in a moment"}
-	}
-	return nil
 }

@@ -10,9 +10,11 @@ import (
 
 	"sleevedock/dock/api"
 	"sleevedock/dock/call"
+	"sleevedock/dock/machine"
 	"sleevedock/dock/runs"
 	"sleevedock/dock/sleeve/model"
 	"sleevedock/dock/spec"
+	"sleevedock/sandbox/egress"
 	"sleevedock/sealing"
 )
 
@@ -23,13 +25,18 @@ const formerMasks = 100
 type stack struct {
 	*services
 	name    string
+	managed bool   // it is the console's
+	trial   bool   // it only tests a server
+	volume  string // its workspace
+	dialer  *egress.Dialer
 	path    *call.Path
 	logs    *logbook
 	changed signal
 	started chan struct{} // closed once runs can be submitted
 	queue   *runs.Queue
 
-	background  sync.WaitGroup // its clock, notifications, and guests that visit the workspace
+	background  sync.WaitGroup                 // its clock, notifications, and guests that visit the workspace
+	rejectedKey atomic.Pointer[sealing.Secret] // the last that the model's provider turned down
 	notifyFault atomic.Pointer[api.Error]
 
 	alive context.Context // ends when the stack stops
@@ -57,16 +64,23 @@ type setup struct {
 	alive context.Context // set by hold: ends if the run must
 }
 
-func newStack(shared *services, name string) *stack {
+func (d *Dock) newStack(name string, managed bool) *stack {
 	s := &stack{
-		services: shared,
+		services: d.services,
+		managed:  managed,
+		volume:   machine.WorkspaceVolume(name),
+		dialer:   d.Dialer,
+		changed:  signal{parent: &d.changed},
 		name:     name,
-		path:     call.NewPath(name, shared.events),
+		path:     call.NewPath(name, d.events),
 		logs:     &logbook{servers: map[string][]logLine{}},
 		started:  make(chan struct{}),
 		now:      setup{revision: revision{spec: &spec.Spec{Name: name}}, masker: sealing.NewMasker(nil)},
 		hosts:    map[string]*hostRecord{},
 		retiring: map[*server]bool{},
+	}
+	if managed {
+		s.dialer = d.Dialer.PublicOnly(egress.Allowlist(d.config.Console.AllowPrivate))
 	}
 	s.alive, s.end = context.WithCancelCause(context.Background())
 	s.queue = s.newQueue()
@@ -120,6 +134,9 @@ func (s *stack) halt(reason *api.Error) {
 // replaces the others.
 func (s *stack) converge(next revision, keys keyring, keep func(*server) bool) {
 	before, desired := s.now, next.spec
+	if s.managed {
+		keys = keys.forConsole()
+	}
 	s.now = setup{revision: next, keys: keys, masks: withFormer(keys.masks(desired.KeyUses()), before.masks)}
 	if s.now.masker = before.masker; !slices.Equal(s.now.masks, before.masks) {
 		s.now.masker = sealing.NewMasker(s.now.masks)
@@ -138,9 +155,18 @@ func (s *stack) converge(next revision, keys keyring, keep func(*server) bool) {
 		}
 		s.now.servers = append(s.now.servers, s.startServer(name, p, nil))
 	}
-	place(sleeveName, planSleeve(desired))
+	if s.trial {
+		place(sleeveName, plan{off: true})
+	} else {
+		place(sleeveName, planSleeve(desired))
+	}
 	for i := range desired.Servers {
-		place(desired.Servers[i].Name, planServer(&desired.Servers[i], keys))
+		server := &desired.Servers[i]
+		p := planServer(server, keys)
+		if s.managed && p.container != nil {
+			p = refuseWidening(p, server.Local.Egress, desired.Egress)
+		}
+		place(server.Name, p)
 	}
 	for _, old := range before.servers {
 		if s.now.server(old.name) == nil {
@@ -225,16 +251,23 @@ func (s *stack) refresh() {
 func (s *stack) stop(drain time.Duration, removed bool) {
 	began := time.Now()
 	s.stopRuns(drain, removed)
+	s.stopServers(drain - time.Since(began))
+}
+
+func (s *stack) stopServers(drain time.Duration) {
 	s.path.Close()
 	s.mu.Lock()
+	first := s.alive.Err() == nil
 	s.end(&api.Error{Message: "stack " + s.name + " was stopped"})
 	for _, server := range s.now.servers {
-		s.retire(server)
+		if first {
+			s.retire(server)
+		}
 	}
 	stopping := s.retired(func(*server) bool { return true })
 	s.mu.Unlock()
 
-	deadline := time.AfterFunc(drain-time.Since(began), func() {
+	deadline := time.AfterFunc(drain, func() {
 		for _, server := range stopping {
 			server.cutOff()
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"sleevedock/dock/api"
+	"sleevedock/dock/link"
 	"sleevedock/dock/schedule"
 	"sleevedock/mcpclient"
 )
@@ -19,6 +20,7 @@ func (d *Dock) status() api.Status {
 		Engine:      d.Engine.Name(),
 		Home:        d.home.dir,
 		Fingerprint: d.identity.Public().Fingerprint(),
+		Pairing:     d.pairingStatus(),
 		Stacks:      []api.StackStatus{},
 	}
 	status.Unenforced = checkup(d.Engine.Shortfalls()...).Checks
@@ -31,9 +33,9 @@ func (d *Dock) status() api.Status {
 func (s *stack) status() api.StackStatus {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	status := api.StackStatus{Name: s.name, Servers: []api.ServerStatus{}}
+	status := api.StackStatus{Name: s.name, Console: s.managed, Servers: []api.ServerStatus{}}
 	if fault := s.now.fault; fault != nil {
-		status.State, status.Detail, status.Remedy = api.StackFailed, fault.Message, fault.Remedy
+		status.State, status.Detail, status.Remedy, status.Code = api.StackFailed, fault.Message, fault.Remedy, fault.Code
 		return status
 	}
 	servers := make([]api.ServerStatus, len(s.now.servers))
@@ -51,7 +53,7 @@ func (s *stack) status() api.StackStatus {
 		status.Model = model.Name
 	}
 	if fault := cmp.Or(s.now.keyFault(), s.notifyFault.Load()); fault != nil {
-		status.Detail, status.Remedy = fault.Message, fault.Remedy
+		status.Detail, status.Remedy, status.Code = fault.Message, fault.Remedy, cmp.Or(fault.Code, link.CodeFault)
 	}
 	if s.clock.schedule != nil {
 		status.NextRun = schedule.Next(*s.clock.schedule, time.Now())
@@ -86,6 +88,7 @@ func (s *server) status() api.ServerStatus {
 		status.State = api.ServerOff
 	case s.plan.fault != nil:
 		status.State, status.Detail, status.Remedy = api.ServerFailed, s.plan.fault.Message, s.plan.fault.Remedy
+		status.Code = cmp.Or(s.plan.fault.Code, link.CodeFault)
 	case progress != nil:
 		status.State, status.Detail = api.ServerInstalling, *progress
 	case s.published.State == mcpclient.Starting && s.awaitsPrevious():
@@ -94,7 +97,7 @@ func (s *server) status() api.ServerStatus {
 		status.State = serverStates[s.published.State]
 		if faulty(status) && s.published.Err != nil {
 			fault := s.diagnose(s.published.Err)
-			status.Detail, status.Remedy = fault.Message, fault.Remedy
+			status.Detail, status.Remedy, status.Code = fault.Message, fault.Remedy, fault.Code
 		} else if stop := s.recentStop(); stop != nil {
 			fault := s.diagnose(stop)
 			status.Detail, status.Remedy = "restarted at "+stop.at.Format(time.TimeOnly)+" after: "+fault.Message, fault.Remedy

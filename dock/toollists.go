@@ -18,6 +18,9 @@ func (s *server) listID() state.ListID {
 // knownTools returns the list that the server gave last time, so that its tools
 // are on offer before it has started.
 func (s *server) knownTools() (tools []json.RawMessage) {
+	if s.stack.trial {
+		return nil
+	}
 	stored, err := s.stack.db.ToolList(context.Background(), s.listID())
 	if err == nil && stored != nil {
 		s.storedList.Store(new(sha256.Sum256(stored)))
@@ -50,7 +53,7 @@ func (s *stack) awaitLists(ctx context.Context) {
 // key is not kept at all, as a mask could break its JSON or rename a tool.
 func (s *server) storeTools() {
 	status := s.client.Status()
-	if !status.Listed {
+	if !status.Listed || s.stack.trial {
 		return
 	}
 	definitions := make([][]byte, len(status.Tools))

@@ -28,12 +28,19 @@ type clock struct {
 	stop     context.CancelFunc
 }
 
+func (r revision) schedule() *spec.Schedule {
+	if r.unscheduled {
+		return nil
+	}
+	return r.spec.Schedule
+}
+
 // unchangedSince is when a revision's schedule began, which an apply that leaves
 // it alone must not move: a run that was missed before it is still due.
 func (s *stack) unchangedSince(next revision) time.Time {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.wanted.spec != nil && reflect.DeepEqual(s.wanted.spec.Schedule, next.spec.Schedule) {
+	if s.wanted.spec != nil && reflect.DeepEqual(s.wanted.schedule(), next.schedule()) {
 		return s.wanted.appliedAt
 	}
 	return next.appliedAt
@@ -41,7 +48,7 @@ func (s *stack) unchangedSince(next revision) time.Time {
 
 // setClock follows the schedule of a revision. The caller holds s.mu.
 func (s *stack) setClock(wanted revision) {
-	next := wanted.spec.Schedule
+	next := wanted.schedule()
 	if reflect.DeepEqual(next, s.clock.schedule) {
 		return
 	}
@@ -111,7 +118,7 @@ func (s *stack) fetchRepos(ctx context.Context, now setup) (string, error) {
 			return "", err
 		}
 		note, err := repos.Fetch{
-			Engine: s.Engine, Dialer: s.Dialer, Launch: launch, Stack: s.name, Workspace: workspaceMount(s.name, spec.ReadWrite),
+			Engine: s.Engine, Dialer: s.dialer, Launch: launch, Stack: s.name, Workspace: s.workspaceMount(spec.ReadWrite),
 			URL: repo.URL, Ref: repo.Ref, Path: repo.Path, Key: key,
 		}.Do(ctx)
 		if err != nil {
@@ -156,7 +163,7 @@ func (s *stack) sendNotice(now setup, message notify.Message) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), notifyTime)
 	defer cancel()
-	transport := s.Dialer.Transport(webhook)
+	transport := s.dialer.Transport(webhook)
 	defer transport.CloseIdleConnections()
 	return notify.Send(ctx, transport, webhook, message)
 }
@@ -187,7 +194,7 @@ func (s *stack) announceApproval(approval call.Approval) {
 // the webhook's) cannot be used.
 func (s setup) keyFault() *api.Error {
 	about := func(what string, fault *api.Error) *api.Error {
-		return &api.Error{Message: what + ": " + fault.Message, Remedy: fault.Remedy}
+		return &api.Error{Code: fault.Code, Message: what + ": " + fault.Message, Remedy: fault.Remedy}
 	}
 	if model := s.spec.Model; model != nil {
 		if fault := s.keys.check(model.Key, model.BaseURL); fault != nil {

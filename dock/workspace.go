@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"sleevedock/dock/api"
-	"sleevedock/dock/machine"
 	"sleevedock/dock/spec"
 	"sleevedock/sandbox"
 	"sleevedock/sandbox/packages"
@@ -17,8 +16,8 @@ import (
 // tidyTime is how long the guest of an interrupted copy gets to clear up.
 const tidyTime = 2 * time.Second
 
-func workspaceMount(stack string, access spec.Access) sandbox.Mount {
-	return sandbox.Mount{Volume: machine.WorkspaceVolume(stack), Path: sandbox.Workspace, ReadOnly: access == spec.ReadOnly}
+func (s *stack) workspaceMount(access spec.Access) sandbox.Mount {
+	return sandbox.Mount{Volume: s.volume, Path: sandbox.Workspace, ReadOnly: access == spec.ReadOnly}
 }
 
 // copyIn ends a copy that is interrupted by ending its input: a guest that is
@@ -64,7 +63,7 @@ func (s *stack) workspaceSize(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return sandbox.VolumeSize(ctx, s.Engine, image, machine.WorkspaceVolume(s.name))
+	return sandbox.VolumeSize(ctx, s.Engine, image, s.volume)
 }
 
 // visit holds off the end of stop, and so a purge, while a guest is in the workspace.
@@ -93,7 +92,7 @@ func (s *stack) transfer(ctx context.Context, access spec.Access, args []string,
 	policy := sandbox.Policy{
 		Name:   s.name + "/cp",
 		Image:  image,
-		Mounts: []sandbox.Mount{workspaceMount(s.name, access)},
+		Mounts: []sandbox.Mount{s.workspaceMount(access)},
 		Limits: sandbox.DefaultLimits,
 	}
 	var complaint strings.Builder

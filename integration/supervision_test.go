@@ -119,3 +119,22 @@ func TestStatusShowsHostsContactedAndRefused(t *testing.T) {
 		t.Error("a refusal is not a fault")
 	}
 }
+
+func TestTestStartsAServerAfreshOrSaysWhyNot(t *testing.T) {
+	t.Parallel()
+	locked := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }))
+	defer locked.Close()
+	s := sharedDock(t).newStack(t, `
+egress: []
+mcpServers:
+  - { name: memory, command: npx, args: [%q], tools: [read_graph] }
+  - { name: locked, url: %q }
+  - { name: absent, command: /workspace/absent }
+`, memoryPackage, locked.URL)
+	contains(t, s.run(t, "test", s.name, "memory"), "ok memory: 9 tools", "create_entities", "tokens")
+	fails(t, s.try(t, "test", s.name), 1, "ok memory", "locked", "401", "/workspace/absent")
+	fails(t, s.try(t, "test", s.name, "other"), 1, "no server named")
+	if tools := s.server(t, "memory").Tools; tools != 1 {
+		t.Errorf("the running server now offers %d tools", tools)
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"os"
 
+	"sleevedock/dock/backup/tree"
 	"sleevedock/sandbox/guest"
 	"sleevedock/sandbox/guest/builtin"
 	"sleevedock/sandbox/guest/transfer"
@@ -27,6 +28,8 @@ func main() {
 		err = builtin.Serve(os.Stdin, os.Stdout, "/workspace")
 	case args[0] == "cp":
 		err = transfer.Main(args[1:], os.Stdin, os.Stdout)
+	case args[0] == "tree":
+		err = tree.Main(args[1:], os.Stdin, os.Stdout, os.Stderr)
 	case args[0] == "probe":
 		err = guest.Probe()
 	case args[0] == "addresses":
@@ -36,7 +39,7 @@ func main() {
 		size, err = guest.Size(args[1])
 		fmt.Println(size)
 	default:
-		fmt.Fprintln(os.Stderr, "usage: dock-guest [tools | cp in PATH | cp out PATH | probe | size DIR | addresses IP...]")
+		fmt.Fprintln(os.Stderr, "usage: dock-guest [tools | cp in PATH | cp out PATH | tree save DIR | tree load DIR | probe | size DIR | addresses IP...]")
 		os.Exit(2)
 	}
 	if err != nil {

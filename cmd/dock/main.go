@@ -94,7 +94,7 @@ and keeps their keys sealed. Its state is in DOCK_HOME.`,
 	group("Run a dock:", upCommand(), serveCommand(), doctorCommand())
 	group("Manage stacks:", applyCommand(), removeCommand(), keyCommand(), updateCommand(), pruneCommand())
 	group("Use a stack:", toolsCommand(), callCommand(), askCommand(), runsCommand(), approveCommand(), denyCommand(), cpCommand())
-	group("Inspect:", statusCommand(), eventsCommand(), logsCommand())
+	group("Inspect:", statusCommand(), testCommand(), eventsCommand(), logsCommand())
 	return root
 }
 

@@ -51,6 +51,7 @@ func printStatus(status api.Status) error {
 		{"Home", printable.Line(status.Home)},
 		{"Engine", status.Engine},
 		{"Fingerprint", status.Fingerprint},
+		{"Console", describePairing(status.Pairing)},
 	})
 	for _, check := range status.Unenforced {
 		stdout.printf("\n%s %s", stdout.paint(yellow, "!"), fault{check.Name, check.Detail, check.Remedy}.render(stdout))
@@ -66,10 +67,23 @@ func printStatus(status api.Status) error {
 	return err
 }
 
+func describePairing(pairing api.Pairing) string {
+	switch {
+	case pairing.Console == "":
+		return "none; join one with `dock pair URL CODE`"
+	case pairing.Connected:
+		return pairing.Console + ", " + stdout.paint(green, "connected")
+	}
+	return pairing.Console + ", " + stdout.paint(yellow, "not connected") + " " + printable.Line(pairing.Detail)
+}
+
 func printStack(stack api.StackStatus) error {
 	summary := count(toolCount(stack), "tool")
 	if stack.Model != "" {
 		summary += ", model " + printable.Line(stack.Model)
+	}
+	if stack.Console {
+		summary += ", from the console"
 	}
 	if stack.Running {
 		summary += ", running a task"

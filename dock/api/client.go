@@ -36,6 +36,11 @@ func (c *Client) Update(ctx context.Context, stack string) iter.Seq2[Update, err
 	return stream[Update](ctx, c, http.MethodPost, about("/stack/update", stack), none{})
 }
 
+// Test starts a stack's servers afresh, and yields how far each got.
+func (c *Client) Test(ctx context.Context, stack string, request TestRequest) iter.Seq2[Test, error] {
+	return stream[Test](ctx, c, http.MethodPost, about("/stack/test", stack), request)
+}
+
 // Prune frees the packages and images that no stack uses.
 func (c *Client) Prune(ctx context.Context) (Pruned, error) {
 	return exchange[Pruned](ctx, c, http.MethodPost, "/prune", none{})
@@ -44,6 +49,17 @@ func (c *Client) Prune(ctx context.Context) (Pruned, error) {
 // Checkup has the running dock diagnose its machine.
 func (c *Client) Checkup(ctx context.Context) (Checkup, error) {
 	return exchange[Checkup](ctx, c, http.MethodGet, "/checkup", none{})
+}
+
+// Pair joins the dock to a console.
+func (c *Client) Pair(ctx context.Context, request PairRequest) (Pairing, error) {
+	return exchange[Pairing](ctx, c, http.MethodPut, "/pairing", request)
+}
+
+// Unpair leaves the console: its stacks stop, and its keys are deleted.
+func (c *Client) Unpair(ctx context.Context) error {
+	_, err := exchange[none](ctx, c, http.MethodDelete, "/pairing", none{})
+	return err
 }
 
 // SetKey seals key here, so that its value does not cross the socket, and stores it.

@@ -38,6 +38,9 @@ func NewClient(home string) *Client {
 }
 
 func explainDial(home string, err error) *Error {
+	if failure := explainService(home, err); failure != nil {
+		return failure
+	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
 		return &Error{cause: ErrNotRunning, Message: "no dock is running in " + home, Remedy: "start one with `dock up` or `dock serve`, or set DOCK_HOME to where yours runs"}

@@ -12,6 +12,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"sleevedock/dock/link"
 	"sleevedock/observe"
 	"sleevedock/sealing"
 )
@@ -24,8 +25,9 @@ const ErrorTrailer = "Dock-Error"
 
 // An Error says what happened and, where that is known, what to do about it.
 type Error struct {
-	Message string `json:"message"`
-	Remedy  string `json:"remedy,omitempty"`
+	Message string    `json:"message"`
+	Remedy  string    `json:"remedy,omitempty"`
+	Code    link.Code `json:"code,omitempty"` // all of it that a console may store
 	cause   error
 }
 
@@ -38,9 +40,26 @@ type Status struct {
 	Engine      string        `json:"engine"`
 	Home        string        `json:"home"`
 	Fingerprint string        `json:"fingerprint"`
+	Pairing     Pairing       `json:"pairing"`
 	Stacks      []StackStatus `json:"stacks"`
 	// Unenforced lists the limits that the engine cannot hold containers to.
 	Unenforced []Check `json:"unenforced,omitempty"`
+}
+
+// PairRequest joins a console. Name is what the console calls the dock; by default the machine's.
+type PairRequest struct {
+	URL  string `json:"url"`
+	Code string `json:"code"`
+	Name string `json:"name,omitempty"`
+}
+
+// Pairing is how the dock stands with its console; Console is empty if it has none.
+type Pairing struct {
+	Console     string    `json:"console,omitempty"`
+	Fingerprint string    `json:"fingerprint"`
+	Connected   bool      `json:"connected"`
+	Since       time.Time `json:"since,omitzero"`
+	Detail      string    `json:"detail,omitempty"` // why it is not connected
 }
 
 // A Check is one named question about the machine. Result is ok, warning or failed.
@@ -73,6 +92,8 @@ type StackStatus struct {
 	State     StackState     `json:"state"`
 	Detail    string         `json:"detail,omitempty"`
 	Remedy    string         `json:"remedy,omitempty"`
+	Code      link.Code      `json:"code,omitempty"`
+	Console   bool           `json:"console,omitempty"` // its spec is the console's
 	Model     string         `json:"model,omitempty"`
 	Running   bool           `json:"running,omitempty"`   // a run is under way
 	SpecWaits bool           `json:"specWaits,omitempty"` // a new spec takes effect after it
@@ -104,6 +125,7 @@ type ServerStatus struct {
 	Tools  int         `json:"tools"`
 	Detail string      `json:"detail"`
 	Remedy string      `json:"remedy,omitempty"`
+	Code   link.Code   `json:"code,omitempty"`
 
 	Listed    int       `json:"listed"`              // of Tools, those that a model sees without searching
 	Tokens    int       `json:"tokens"`              // an estimate for those
@@ -146,6 +168,26 @@ type Update struct {
 // Pruned names the packages and images that were freed.
 type Pruned struct {
 	Removed []string `json:"removed"`
+}
+
+// TestRequest names the server to test; empty for all.
+type TestRequest struct {
+	Server string `json:"server"`
+}
+
+// A Test is how far a server got when it was started afresh.
+type Test struct {
+	ServerStatus
+	List []ServerTool  `json:"list"`
+	Took time.Duration `json:"took"`
+}
+
+// A ServerTool is a tool as its server lists it, before any filter.
+type ServerTool struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	ReadOnly    bool   `json:"readOnly"`
+	Tokens      int    `json:"tokens"` // an estimate
 }
 
 // ApplyRequest carries a spec as it was written. Filename gives the stack its

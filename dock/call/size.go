@@ -76,9 +76,12 @@ func (p *Path) Size(server string) Size {
 			length += len(tool.Name) + len(tool.Description) + len(tool.InputSchema)
 		}
 	}
-	size.Tools, size.Tokens = size.Listed, (length+bytesPerToken-1)/bytesPerToken
+	size.Tools, size.Tokens = size.Listed, EstimateTokens(length)
 	if s := t.source(server); s != nil && s.searched {
 		size.Tools = len(s.offered)
 	}
 	return size
 }
+
+// EstimateTokens is about how many tokens a model counts for that many bytes of definitions.
+func EstimateTokens(bytes int) int { return (bytes + bytesPerToken - 1) / bytesPerToken }

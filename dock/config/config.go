@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sleevedock/dock/api"
+	"sleevedock/sandbox/egress"
 )
 
 const (
@@ -26,14 +27,15 @@ const (
 
 // Config holds the settings of one dock.
 type Config struct {
-	Engine      string `yaml:"engine"`
-	CAFile      string `yaml:"caFile"`
-	Proxy       string `yaml:"proxy"`
-	NoProxy     string `yaml:"noProxy"`
-	NPM         NPM    `yaml:"npm"`
-	PyPI        PyPI   `yaml:"pypi"`
-	Images      Images `yaml:"images"`
-	DiskReserve Size   `yaml:"diskReserve"`
+	Engine      string  `yaml:"engine"`
+	CAFile      string  `yaml:"caFile"`
+	Proxy       string  `yaml:"proxy"`
+	NoProxy     string  `yaml:"noProxy"`
+	NPM         NPM     `yaml:"npm"`
+	PyPI        PyPI    `yaml:"pypi"`
+	Images      Images  `yaml:"images"`
+	Console     Console `yaml:"console"`
+	DiskReserve Size    `yaml:"diskReserve"`
 }
 
 // NPM is where npx packages come from.
@@ -53,6 +55,12 @@ type Images struct {
 	Sleeve string `yaml:"sleeve"`
 	Node   string `yaml:"node"`
 	Python string `yaml:"python"`
+}
+
+// Console is how far the machine's owner trusts the console that the dock is paired with.
+type Console struct {
+	AllowPrivate Rules `yaml:"allowPrivate"`
+	ControlLocal bool  `yaml:"controlLocal"`
 }
 
 // Read returns the settings in home, with their defaults.
@@ -123,6 +131,24 @@ func (u *URL) UnmarshalYAML(node *yaml.Node) (err error) {
 	u.URL, err = url.Parse(node.Value)
 	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" || u.User != nil {
 		return refuse(node, "write an address such as https://packages.example.com/, and give its credentials as `key`")
+	}
+	return nil
+}
+
+// Rules are egress lines.
+type Rules egress.Allowlist
+
+// UnmarshalYAML takes a list of them.
+func (r *Rules) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind != yaml.SequenceNode {
+		return refuse(node, `write a list, such as ["db.internal:5432"]`)
+	}
+	for _, item := range node.Content {
+		rule, err := egress.ParseRule(item.Value)
+		if err != nil {
+			return refuse(item, err.Error())
+		}
+		*r = append(*r, rule)
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ func TestAConfigReadsTheSameHoweverItWasSaved(t *testing.T) {
 func TestNoSettingsGiveTheDefaults(t *testing.T) {
 	absent, err := Read(t.TempDir())
 	empty, emptyErr := read(t, t.TempDir(), "# nothing yet\n")
-	if want := (Config{DiskReserve: defaultReserve}); err != nil || emptyErr != nil || absent != want || empty != want {
+	if want := (Config{DiskReserve: defaultReserve}); err != nil || emptyErr != nil || !reflect.DeepEqual(absent, want) || !reflect.DeepEqual(empty, want) {
 		t.Errorf("got %+v, %v and %+v, %v", absent, err, empty, emptyErr)
 	}
 }

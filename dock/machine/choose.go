@@ -89,18 +89,13 @@ func leave(ctx context.Context, options Options) (sandbox.Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	var volumes, stacks []string
+	var stacks []string
 	engine, err := recorded[0].start(ctx, options)
 	if err == nil {
-		volumes, err = engine.Volumes(ctx)
+		stacks, err = Workspaces(ctx, engine)
 	}
 	if err != nil {
 		return nil, &api.Error{Message: fmt.Sprintf("this dock's workspaces are in the %s engine, which does not answer: %v", options.Recorded, err), Remedy: stay}
-	}
-	for _, volume := range volumes {
-		if stack, ok := strings.CutPrefix(volume, workspacePrefix); ok {
-			stacks = append(stacks, stack)
-		}
 	}
 	if len(stacks) > 0 {
 		return nil, &api.Error{

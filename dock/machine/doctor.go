@@ -75,7 +75,7 @@ func (k kind) check(ctx context.Context, options Options) []sandbox.Finding {
 }
 
 func checkNetwork(settings config.Config) sandbox.Finding {
-	if _, err := newDialer(settings); err != nil {
+	if _, err := NewDialer(settings); err != nil {
 		return Failure("proxy and CA", &api.Error{Message: err.Error(), Remedy: "correct `proxy` or `caFile` in config.yaml, or the variables that they default to"})
 	}
 	return sandbox.Finding{Name: "proxy and CA", Level: sandbox.Fine, Detail: "the settings are valid"}

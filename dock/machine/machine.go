@@ -7,9 +7,11 @@ package machine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"strings"
 
 	"sleevedock/dock/config"
 	"sleevedock/sandbox"
@@ -42,10 +44,13 @@ type Machine struct {
 // Open chooses the engine, and removes the containers of the last start.
 func Open(ctx context.Context, options Options) (_ *Machine, err error) {
 	m, settings := new(Machine), options.Config
-	if m.Dialer, err = newDialer(settings); err != nil {
+	if m.Dialer, err = NewDialer(settings); err != nil {
 		return nil, err
 	}
 	if m.Engine, err = chooseEngine(ctx, options); err != nil {
+		return nil, err
+	}
+	if err := removeScratch(ctx, m.Engine); err != nil {
 		return nil, err
 	}
 	named := images.Config{Sleeve: settings.Images.Sleeve, Node: settings.Images.Node, Python: settings.Images.Python}
@@ -63,7 +68,8 @@ func Open(ctx context.Context, options Options) (_ *Machine, err error) {
 	return m, nil
 }
 
-func newDialer(settings config.Config) (*egress.Dialer, error) {
+// NewDialer applies the dock's proxy and CA settings.
+func NewDialer(settings config.Config) (*egress.Dialer, error) {
 	return egress.NewDialer(egress.Config{Proxy: settings.Proxy, NoProxy: settings.NoProxy, CAFile: settings.CAFile})
 }
 
@@ -89,7 +95,23 @@ func (m *Machine) Close() error {
 	return nil
 }
 
-const workspacePrefix = "workspace-"
+const (
+	workspacePrefix = "workspace-"
+	scratchPrefix   = "scratch-"
+)
+
+// ScratchVolume names a volume that does not outlive a restart.
+func ScratchVolume(id string) string { return scratchPrefix + id }
+
+func removeScratch(ctx context.Context, engine sandbox.Engine) error {
+	volumes, err := engine.Volumes(ctx)
+	for _, volume := range volumes {
+		if strings.HasPrefix(volume, scratchPrefix) {
+			err = errors.Join(err, engine.RemoveVolume(ctx, volume))
+		}
+	}
+	return err
+}
 
 // WorkspaceVolume names the volume that holds a stack's workspace.
 func WorkspaceVolume(stack string) string { return workspacePrefix + stack }

@@ -18,8 +18,8 @@ const crashPathVariable = "DOCK_TEST_CRASH_STATE"
 func callUntilKilled(t *testing.T, path string) {
 	db := openDB(t, path)
 	log := openLog(t, db)
-	check(t, db.PutStack(t.Context(), Stack{"triage", []byte("name: triage"), time.Now()}))
-	check(t, db.PutKey(t.Context(), Key{"token", []byte("box"), time.Now()}))
+	check(t, db.PutStack(t.Context(), Stack{Name: "triage", Source: []byte("name: triage"), AppliedAt: time.Now()}))
+	check(t, db.PutKey(t.Context(), Key{Name: "token", Box: []byte("box"), SetAt: time.Now()}))
 	hung := log.Record(observe.Event{Kind: observe.CallStart, Stack: "triage", Tool: "hangs"})
 	go func() {
 		for e := range log.Events(t.Context(), observe.Query{After: hung, Follow: true}) {

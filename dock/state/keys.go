@@ -16,20 +16,21 @@ var ErrNotErased = errors.New("the change is stored, but the old sealed value is
 
 // A Key is a sealed key as it is stored.
 type Key struct {
-	Name  string
-	Box   sealing.Box
-	SetAt time.Time
+	Name        string
+	Box         sealing.Box
+	SetAt       time.Time
+	FromConsole bool
 }
 
 // PutKey stores a key, and erases from the file any box that it replaces.
 func (db *DB) PutKey(ctx context.Context, k Key) error {
-	err := db.changeKeys(ctx, `REPLACE INTO keys VALUES (?, ?, ?)`, k.Name, []byte(k.Box), k.SetAt.UnixNano())
+	err := db.changeKeys(ctx, `REPLACE INTO keys VALUES (?, ?, ?, ?)`, k.Name, []byte(k.Box), k.SetAt.UnixNano(), k.FromConsole)
 	return doing("storing key "+k.Name, err)
 }
 
 // Keys returns every key, by name.
 func (db *DB) Keys(ctx context.Context) ([]Key, error) {
-	keys, err := list(ctx, db.readers, `SELECT name, box, set_at FROM keys ORDER BY name`, scanKey)
+	keys, err := list(ctx, db.readers, `SELECT name, box, set_at, from_console FROM keys ORDER BY name`, scanKey)
 	return keys, doing("reading the stored keys", err)
 }
 
@@ -77,7 +78,7 @@ func (db *DB) emptyJournal(ctx context.Context) (emptied bool, err error) {
 
 func scanKey(row *sql.Rows) (k Key, err error) {
 	var setAt int64
-	err = row.Scan(&k.Name, (*[]byte)(&k.Box), &setAt)
+	err = row.Scan(&k.Name, (*[]byte)(&k.Box), &setAt, &k.FromConsole)
 	k.SetAt = time.Unix(0, setAt).UTC()
 	return k, err
 }

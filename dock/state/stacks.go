@@ -8,20 +8,22 @@ import (
 
 // A Stack is an applied spec, as it was written.
 type Stack struct {
-	Name      string
-	Source    []byte
-	AppliedAt time.Time
+	Name        string
+	Source      []byte
+	AppliedAt   time.Time
+	Version     int  // the console's; 0 for a stack that was applied on this machine
+	Unscheduled bool // another dock fires its schedule
 }
 
 // PutStack stores a stack, in place of any of the same name.
 func (db *DB) PutStack(ctx context.Context, s Stack) error {
-	_, err := db.writer.ExecContext(ctx, `REPLACE INTO stacks VALUES (?, ?, ?)`, s.Name, s.Source, s.AppliedAt.UnixNano())
+	_, err := db.writer.ExecContext(ctx, `REPLACE INTO stacks VALUES (?, ?, ?, ?, ?)`, s.Name, s.Source, s.AppliedAt.UnixNano(), s.Version, s.Unscheduled)
 	return doing("storing stack "+s.Name, err)
 }
 
 // Stacks returns every stack, by name.
 func (db *DB) Stacks(ctx context.Context) ([]Stack, error) {
-	stacks, err := list(ctx, db.readers, `SELECT name, source, applied_at FROM stacks ORDER BY name`, scanStack)
+	stacks, err := list(ctx, db.readers, `SELECT name, source, applied_at, version, unscheduled FROM stacks ORDER BY name`, scanStack)
 	return stacks, doing("reading the stored stacks", err)
 }
 
@@ -33,7 +35,7 @@ func (db *DB) DeleteStack(ctx context.Context, name string) error {
 
 func scanStack(row *sql.Rows) (s Stack, err error) {
 	var appliedAt int64
-	err = row.Scan(&s.Name, &s.Source, &appliedAt)
+	err = row.Scan(&s.Name, &s.Source, &appliedAt, &s.Version, &s.Unscheduled)
 	s.AppliedAt = time.Unix(0, appliedAt).UTC()
 	return s, err
 }

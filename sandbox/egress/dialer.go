@@ -34,8 +34,23 @@ type Dialer struct {
 	lookup   func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	connect  func(ctx context.Context, network, address string) (net.Conn, error)
 
+	// private, unless nil, is all that may be reached at a private address.
+	private *Allowlist
+	own     *protected
+}
+
+// protected holds the dock's own listeners.
+type protected struct {
 	mu        sync.Mutex
 	listeners []netip.AddrPort
+}
+
+// PublicOnly returns a dialer that reaches a private or loopback address only
+// where except covers its name or address, however exactly a spec names it.
+func (d *Dialer) PublicOnly(except Allowlist) *Dialer {
+	limited := *d
+	limited.private = &except
+	return &limited
 }
 
 // NewDialer reads the proxy and CA settings, once.
@@ -54,6 +69,7 @@ func NewDialer(config Config) (*Dialer, error) {
 		roots:    sync.OnceValue(func() *x509.CertPool { return trustedRoots(bundle) }),
 		lookup:   net.DefaultResolver.LookupNetIP,
 		connect:  new(net.Dialer).DialContext,
+		own:      new(protected),
 	}, nil
 }
 
@@ -61,9 +77,9 @@ func NewDialer(config Config) (*Dialer, error) {
 // Call it before the listener serves. Addresses other than TCP ones are out of reach already.
 func (d *Dialer) Protect(listener net.Addr) {
 	if tcp, ok := listener.(*net.TCPAddr); ok {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.listeners = append(d.listeners, tcp.AddrPort())
+		d.own.mu.Lock()
+		defer d.own.mu.Unlock()
+		d.own.listeners = append(d.own.listeners, tcp.AddrPort())
 	}
 }
 
@@ -137,15 +153,19 @@ func (d *Dialer) permitted(to target, addrs []netip.Addr) ([]netip.Addr, error) 
 	if err != nil {
 		return nil, err
 	}
-	d.mu.Lock()
-	own := surroundings{machine: machine, listeners: d.listeners}
-	d.mu.Unlock()
+	d.own.mu.Lock()
+	own := surroundings{machine: machine, listeners: d.own.listeners}
+	d.own.mu.Unlock()
 
 	var kept []netip.Addr
 	var refusal Reason
 	for _, addr := range addrs {
 		addr = addr.Unmap()
-		reason := own.judge(netip.AddrPortFrom(addr, to.port), to.exact)
+		permits := d.private == nil || d.private.Allows(to.host, to.port) || d.private.Allows(addr.String(), to.port)
+		reason := own.judge(netip.AddrPortFrom(addr, to.port), to.exact && permits)
+		if reason == PrivateAddress && !permits {
+			reason = NotPermitted
+		}
 		if reason == "" {
 			kept = append(kept, addr)
 		}

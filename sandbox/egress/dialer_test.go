@@ -253,3 +253,27 @@ func TestSilentAddressDoesNotHoldUpTheNext(t *testing.T) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
+
+func TestAPublicOnlyDialerReachesOnlyThePrivateDestinationsThatItIsGiven(t *testing.T) {
+	site := httptest.NewServer(http.NotFoundHandler())
+	defer site.Close()
+	port := uint16(site.Listener.Addr().(*net.TCPAddr).Port)
+	rule, err := ParseRule(site.Listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	dialer := loopbackDialer(t, Config{}, nil)
+
+	_, err = dialer.PublicOnly(nil).Gate(Allowlist{rule}, nil).Dial(t.Context(), "127.0.0.1", port)
+	if refused, ok := errors.AsType[*RefusedError](err); !ok || refused.Reason != NotPermitted {
+		t.Errorf("with no exception: %v", err)
+	}
+	if err := dialer.PublicOnly(nil).CheckRegistry(t.Context(), rule.String()+"/team/server"); err == nil {
+		t.Error("a registry on loopback was let through")
+	}
+	conn, err := dialer.PublicOnly(Allowlist{rule}).Gate(Allowlist{rule}, nil).Dial(t.Context(), "127.0.0.1", port)
+	if err != nil {
+		t.Fatalf("with an exception: %v", err)
+	}
+	conn.Close()
+}

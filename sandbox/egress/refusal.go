@@ -12,6 +12,7 @@ type Reason string
 const (
 	NotListed        Reason = "not_listed"        // no rule covers it
 	PrivateAddress   Reason = "private_address"   // only a wildcard covers it, and its address is not public
+	NotPermitted     Reason = "not_permitted"     // private, and the dialer is PublicOnly
 	ForbiddenAddress Reason = "forbidden_address" // link-local, metadata or reserved
 	OwnListener      Reason = "own_listener"      // the dock itself listens there
 	OtherOrigin      Reason = "other_origin"      // a Transport was asked for an origin that is not its own
@@ -50,6 +51,8 @@ func (e *RefusedError) Error() string {
 		return fmt.Sprintf("%s is not allowed: add %q to egress", e.destination(), e.Line())
 	case PrivateAddress:
 		return fmt.Sprintf("%s has a private address, which no wildcard reaches: add %q to egress", e.destination(), e.Line())
+	case NotPermitted:
+		return fmt.Sprintf("%s has a private address, which a console's spec reaches only if the machine's owner adds %q to console.allowPrivate in the dock's config.yaml", e.destination(), exactLine(e.Host, e.Port))
 	case ForbiddenAddress:
 		return e.destination() + " has a link-local, metadata or reserved address, which is never reached"
 	case OwnListener:

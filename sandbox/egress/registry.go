@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -44,6 +45,18 @@ func (d *Dialer) RegistryTransport(registry string) *http.Transport {
 		HTTP2:                 &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 		IdleConnTimeout:       idleTimeout,
 	}
+}
+
+// CheckRegistry refuses an image's repository if the dialer would refuse its registry.
+func (d *Dialer) CheckRegistry(ctx context.Context, repository string) error {
+	registry, _, _ := strings.Cut(repository, "/")
+	to, _ := targetOf(&url.URL{Scheme: "https", Host: registry})
+	addrs, err := d.resolve(ctx, to.host)
+	if err != nil {
+		return nil // the pull reports that, unless a proxy resolves it
+	}
+	_, err = d.permitted(to, addrs)
+	return err
 }
 
 func isLoopbackHost(host string) bool {

@@ -164,3 +164,8 @@ func (a Allowlist) namesExactly(host string, port uint16) bool {
 		return !rule.wildcard && rule.covers(host) && slices.Contains(rule.ports(), port)
 	})
 }
+
+// Names reports whether r and other are about the same exact host, and r covers other's port.
+func (r Rule) Names(other Rule) bool {
+	return r.host == other.host && Allowlist{r}.namesExactly(other.host, other.port)
+}
