@@ -24,10 +24,15 @@ type APIKey struct {
 // the member has a key of that name.
 func (db *DB) NewAPIKey(ctx context.Context, member Member, name string, readOnly bool) (token string, err error) {
 	token = apiKeyPrefix + newID()
-	return token, doing("making an API key", change(ctx, db.writer, ErrConflict, `
-		INSERT INTO api_keys (id, digest, member_id, name, read_only, created_at, used_at)
-		VALUES ($1, $2, $3, $4, $5, $6, 0) ON CONFLICT DO NOTHING`,
-		newID(), digest(token), member.ID, name, readOnly, millis(time.Now())))
+	return token, doing("making an API key", db.transact(ctx, func(tx *sql.Tx) error {
+		if err := unchanged(ctx, tx, member); err != nil {
+			return err
+		}
+		return change(ctx, tx, ErrConflict, `
+			INSERT INTO api_keys (id, digest, member_id, name, read_only, created_at, used_at)
+			VALUES ($1, $2, $3, $4, $5, $6, 0) ON CONFLICT DO NOTHING`,
+			newID(), digest(token), member.ID, name, readOnly, millis(time.Now()))
+	}))
 }
 
 // APIKeys returns a member's keys, by name.

@@ -49,6 +49,11 @@ func scanLink(row *sql.Rows) (l Link, err error) {
 
 // issue stores a link in place of any other of its kind for the same person.
 func issue(ctx context.Context, tx *sql.Tx, issuer Member, l Link) (Link, error) {
+	if issuer != CommandLine {
+		if err := unchanged(ctx, tx, issuer); err != nil {
+			return Link{}, err
+		}
+	}
 	now := time.Now()
 	l.ID, l.Token, l.ExpiresAt = newID(), newID(), now.Add(linkLifetimes[l.Kind])
 	if err := exec(ctx, tx, `DELETE FROM links WHERE expires_at <= $1 OR (kind = $2 AND email = $3)`, millis(now), l.Kind, l.Email); err != nil {
@@ -72,7 +77,7 @@ func (db *DB) OwnerLink(ctx context.Context) (link Link, err error) {
 		default:
 			link = Link{Kind: LinkSignIn, Email: owner.Email, Role: Owner, memberID: owner.ID}
 		}
-		link, err = issue(ctx, tx, Member{}, link)
+		link, err = issue(ctx, tx, CommandLine, link)
 		return err
 	})
 	return link, doing("making a sign-in link", err)

@@ -95,6 +95,13 @@ func (db *DB) RemoveMember(ctx context.Context, id string) error {
 	}))
 }
 
+// unchanged returns [ErrNotFound] if a member's role or password has changed since they were
+// read, so that a request under way cannot leave them a way back in.
+func unchanged(ctx context.Context, tx *sql.Tx, m Member) error {
+	_, err := one(ctx, tx, `SELECT id FROM members WHERE id = $1 AND role = $2 AND generation = $3`, column[string], m.ID, m.Role, m.generation)
+	return err
+}
+
 func requireOwner(ctx context.Context, tx *sql.Tx) error {
 	_, err := firstOwner(ctx, tx)
 	if errors.Is(err, ErrNotFound) {

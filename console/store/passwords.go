@@ -80,7 +80,7 @@ func (db *DB) CheckPassword(ctx context.Context, email, password string) (Member
 // sign in again. It returns [ErrNotFound] as [DB.NewSession] does.
 func (db *DB) SetPassword(ctx context.Context, member Member, password PasswordHash) (changed Member, err error) {
 	err = db.transact(ctx, func(tx *sql.Tx) error {
-		if _, err := one(ctx, tx, `SELECT id FROM members WHERE id = $1 AND generation = $2`, column[string], member.ID, member.generation); err != nil {
+		if err := unchanged(ctx, tx, member); err != nil {
 			return err
 		}
 		if err := replacePassword(ctx, tx, member.ID, password); err != nil {

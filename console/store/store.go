@@ -94,15 +94,15 @@ func exec(ctx context.Context, on querier, statement string, args ...any) error 
 	return err
 }
 
-// change runs a statement, and returns unchanged if it touched no row.
-func change(ctx context.Context, on querier, unchanged error, statement string, args ...any) error {
+// change runs a statement, and returns ifNone if it touched no row.
+func change(ctx context.Context, on querier, ifNone error, statement string, args ...any) error {
 	result, err := on.ExecContext(ctx, statement, args...)
 	if err != nil {
 		return err
 	}
 	rows, err := result.RowsAffected()
 	if err == nil && rows == 0 {
-		return unchanged
+		return ifNone
 	}
 	return err
 }
