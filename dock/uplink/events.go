@@ -17,6 +17,10 @@ func (l *Link) sendEvents(ctx context.Context, console *link.ToConsole) error {
 
 	queue := make(chan observe.Event, link.EventBatch)
 	after := max(l.Pairing.AfterEvent, console.Welcome.LastEvent)
+	if newest, err := newestEvent(ctx, l.Events); err == nil && newest < console.Welcome.LastEvent {
+		l.Log.Warn("the dock's state was rolled back, so the console will not get its next events; use `dock restore` to go back to a copy",
+			"events", console.Welcome.LastEvent-newest)
+	}
 	// A log that cannot be read is no reason to drop the link, which can still deliver a fix.
 	reader.Go(func() {
 		l.persist(ctx, "reading events for the console", func(ctx context.Context) error { return l.follow(ctx, &after, queue) })
