@@ -64,6 +64,7 @@ func (d *Dock) routes() http.Handler {
 	mux.Handle("/stack/files", endpoint(d.serveFiles))
 	d.runRoutes(mux)
 	d.approvalRoutes(mux)
+	d.backupRoutes(mux)
 	return mux
 }
 

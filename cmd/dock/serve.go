@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 
 	"sleevedock/dock"
 	"sleevedock/dock/api"
+	"sleevedock/dock/service"
 )
 
 func serveCommand() *cobra.Command {
@@ -30,9 +32,33 @@ The first Ctrl-C or SIGTERM lets calls in flight finish; the second stops at onc
 			if err != nil {
 				return err
 			}
-			return node.Serve(command.Context())
+			return serve(command.Context(), node)
 		},
 	}
+}
+
+func serve(ctx context.Context, node *dock.Dock) error {
+	ctx, stop := context.WithCancel(ctx)
+	var reporting sync.WaitGroup
+	defer reporting.Wait()
+	defer stop()
+	reporting.Go(func() { service.Ready(ctx, checkDock) })
+	return node.Serve(ctx)
+}
+
+// checkDock goes through the socket, the lock of every stack and the state. It leaves out
+// engines and servers, whose faults a restart of the dock would not mend.
+func checkDock(ctx context.Context) error {
+	home, err := api.OwnHome()
+	if err != nil {
+		return err
+	}
+	client := api.NewClient(home)
+	if _, err := client.Status(ctx); err != nil {
+		return err
+	}
+	_, err = client.Runs(ctx, api.RunsQuery{Last: 1})
+	return err
 }
 
 func openDock(ctx context.Context, level slog.Leveler) (*dock.Dock, error) {
@@ -46,7 +72,7 @@ func openDock(ctx context.Context, level slog.Leveler) (*dock.Dock, error) {
 }
 
 func dockOptions(level slog.Leveler) (dock.Options, error) {
-	home, err := api.Home()
+	home, err := api.OwnHome()
 	if err != nil {
 		return dock.Options{}, err
 	}
@@ -54,12 +80,16 @@ func dockOptions(level slog.Leveler) (dock.Options, error) {
 	return dock.Options{Home: home, Engine: os.Getenv("DOCK_ENGINE"), Guest: guest, Log: newLogger(level)}, err
 }
 
-func findGuest() (string, error) {
+func guestPath() (string, error) {
 	self, err := os.Executable()
+	return filepath.Join(filepath.Dir(self), "dock-guest"), err
+}
+
+func findGuest() (string, error) {
+	guest, err := guestPath()
 	if err != nil {
 		return "", err
 	}
-	guest := filepath.Join(filepath.Dir(self), "dock-guest")
 	if _, err := os.Stat(guest); err != nil {
 		return "", &api.Error{Message: fmt.Sprintf("dock-guest must be beside dock: %v", err), Remedy: "`make build` puts both in bin/"}
 	}
