@@ -73,7 +73,7 @@ func TestAVersionMismatchNamesTheOlderEnd(t *testing.T) {
 
 	address := listen(t, func(w http.ResponseWriter, r *http.Request) {
 		if socket, err := websocket.Accept(w, r, nil); err == nil {
-			defer socket.CloseNow()
+			defer func() { _ = socket.CloseNow() }()
 			_, _, _ = socket.Read(r.Context())
 			_, _ = writeOpening(r.Context(), socket, newer)
 		}
