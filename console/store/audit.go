@@ -13,14 +13,13 @@ type AuditEntry struct {
 	At          time.Time
 	Name, Email string
 	APIKey      string // the key's name, if one was used
-	Action      string // such as "removed member"
+	Action      string // follows the name in a sentence, such as "removed member"
 	Subject     string
 }
 
 // Audit records that a member did action to subject. Neither may hold a secret.
 func (db *DB) Audit(ctx context.Context, member Member, action, subject string) error {
-	// The change has been made, so it is recorded even if its caller has hung up.
-	return doing("writing the audit log", audit(context.WithoutCancel(ctx), db.writer, member, action, subject))
+	return doing("writing the audit log", audit(ctx, db.writer, member, action, subject))
 }
 
 func audit(ctx context.Context, on querier, member Member, action, subject string) error {

@@ -156,7 +156,7 @@ func (db *DB) UseLink(ctx context.Context, token string, signup Signup) (member 
 		if member, err = memberByID(ctx, tx, id); err != nil {
 			return err
 		}
-		return audit(ctx, tx, member, action, member.Email)
+		return audit(ctx, tx, member, action, "")
 	})
 	return member, doing("using a link", err)
 }

@@ -106,7 +106,7 @@ func (db *DB) ResetPassword(ctx context.Context, issuer Member, email string) (l
 			replacePassword(ctx, tx, member.ID, ""),
 			exec(ctx, tx, `DELETE FROM api_keys WHERE member_id = $1`, member.ID),
 			exec(ctx, tx, `DELETE FROM links WHERE issuer_id = $1`, member.ID),
-			audit(ctx, tx, issuer, "reset password", member.Email),
+			audit(ctx, tx, issuer, "reset the password of", member.Email),
 		); err != nil {
 			return err
 		}

@@ -46,7 +46,7 @@ func (h handlers) changePassword(r *web.Request) error {
 	if member, err = h.db.SetPassword(r.Context(), member, hash); err != nil {
 		return err
 	}
-	if err := r.Audit("changed password", member.Email); err != nil {
+	if err := r.Audit("changed their password", ""); err != nil {
 		return err
 	}
 	if err := h.admit(r, member); err != nil {

@@ -18,6 +18,9 @@ import (
 //go:embed *.html
 var files embed.FS
 
+//go:embed members.css
+var styles []byte
+
 var pages = web.Templates(files)
 
 var roles = []store.Role{store.Viewer, store.Architect, store.Owner}
@@ -30,6 +33,7 @@ type handlers struct {
 // Register adds the routes.
 func Register(site *web.Site, db *store.DB, _ *fleet.Fleet) {
 	h := handlers{db, newGuessLimits()}
+	site.Asset("members.css", styles)
 	site.Handle("GET /signin", store.Public, h.showSignIn)
 	site.Handle("POST /signin", store.Public, h.signIn)
 	site.Handle("POST /signout", store.Public, h.signOut)
@@ -105,7 +109,7 @@ func (h handlers) invite(r *web.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := r.Audit("invited as "+role.String(), link.Email); err != nil {
+	if err := r.Audit("invited", fmt.Sprintf("%s as %s", link.Email, role)); err != nil {
 		return err
 	}
 	return h.handOver(r, link)
@@ -119,7 +123,7 @@ func (h handlers) revokeInvitation(r *web.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := r.Audit("revoked invitation", email); err != nil {
+	if err := r.Audit("revoked the invitation for", email); err != nil {
 		return err
 	}
 	return r.Redirect("/members", "The invitation for "+email+" no longer works.")
@@ -140,7 +144,7 @@ func (h handlers) setRole(r *web.Request) error {
 	if err := h.db.SetRole(r.Context(), member.ID, role); err != nil {
 		return explainLastOwner(err)
 	}
-	if err := r.Audit(fmt.Sprintf("changed role from %s to %s", member.Role, role), member.Email); err != nil {
+	if err := r.Audit("changed the role of", fmt.Sprintf("%s from %s to %s", member.Email, member.Role, role)); err != nil {
 		return err
 	}
 	if member.ID == r.Member.ID {

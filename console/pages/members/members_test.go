@@ -103,7 +103,7 @@ func TestInvitations(t *testing.T) {
 		t.Errorf("joined: %+v, %v", member, err)
 	}
 	owner.Get("/members").Want(ok, "<b>New</b>").Lacks("<b>New", "open invitation")
-	owner.Get("/audit").Want(ok, "revoked invitation", "invited as Architect", "joined as Architect").Lacks("<b>New", link)
+	owner.Get("/audit").Want(ok, "revoked the invitation", "new@example.com as Architect", "joined as Architect").Lacks("<b>New", link)
 }
 
 func TestGuessingLearnsNothingAndLocksNoKnownBrowserOut(t *testing.T) {
@@ -166,7 +166,7 @@ func TestRolesAndRemovalsActAtOnce(t *testing.T) {
 	first.Get("/members").Want(http.StatusForbidden)
 	second.Post(firstPath+"/remove", nil).Want(ok)
 	wantSignedOut(t, first)
-	second.Get("/audit").Want(ok, "changed role from Viewer to Owner", "removed member", "Test Owner")
+	second.Get("/audit").Want(ok, "viewer@example.com from Viewer to Owner", "removed member", "Test Owner")
 }
 
 func TestAPIKeysAreShownOnce(t *testing.T) {
