@@ -91,7 +91,7 @@ and keeps their keys sealed. Its state is in DOCK_HOME.`,
 			root.AddCommand(command)
 		}
 	}
-	group("Run a dock:", upCommand(), serveCommand(), serviceCommand(), backupCommand(), restoreCommand(), doctorCommand())
+	group("Run a dock:", upCommand(), serveCommand(), consoleCommand(), serviceCommand(), backupCommand(), restoreCommand(), doctorCommand())
 	group("Join a console:", pairCommand(), unpairCommand())
 	group("Manage stacks:", applyCommand(), removeCommand(), keyCommand(), updateCommand(), pruneCommand())
 	group("Use a stack:", toolsCommand(), callCommand(), askCommand(), runsCommand(), approveCommand(), denyCommand(), cpCommand())
