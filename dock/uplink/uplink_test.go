@@ -177,7 +177,11 @@ func TestEventsSincePairingArriveOnceAndInOrder(t *testing.T) {
 }
 
 // expiring is a store whose retention has removed events 1 to 9.
-type expiring struct{ observe.Store }
+type expiring struct{}
+
+func (expiring) NewestEvents(_ context.Context, span observe.Span, _ int) (observe.Span, error) {
+	return span, nil
+}
 
 func (expiring) EventCheckpoint(context.Context) (observe.Checkpoint, error) {
 	return observe.Checkpoint{Last: 10}, nil
