@@ -37,8 +37,8 @@ func (d *Dock) routes() http.Handler {
 	mux.Handle("PUT /pairing", answers(func(r *http.Request, request api.PairRequest) (api.Pairing, error) {
 		return d.pair(r.Context(), request, false)
 	}))
-	mux.Handle("DELETE /pairing", answers(func(r *http.Request, _ none) (none, error) {
-		return none{}, d.unpair(r.Context())
+	mux.Handle("DELETE /pairing", answers(func(r *http.Request, _ none) (api.Unpaired, error) {
+		return d.unpair(r.Context())
 	}))
 	mux.Handle("GET /keys", answers(func(*http.Request, none) (api.KeyList, error) {
 		return d.listKeys(), nil

@@ -157,7 +157,6 @@ func (s *stack) codes() link.StackStatus {
 	codes := link.StackStatus{
 		Name: s.name, Local: !s.managed, Version: newest.version, State: link.State(status.State), Code: cmp.Or(status.Code, status.Sleeve.Code),
 		Model: status.Model != "", Running: status.Running, SpecWaits: status.SpecWaits, NextRun: status.NextRun, Approvals: status.Approvals,
-		Schedule: s.managed && !newest.unscheduled,
 	}
 	if model, rejected := now.spec.Model, s.rejectedKey.Load(); model != nil && rejected != nil && *rejected == now.keys[model.Key.SecretRef].Value {
 		codes.RejectedKey = model.Key.SecretRef

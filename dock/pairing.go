@@ -125,19 +125,16 @@ func (d *Dock) keepPairing(ctx context.Context, paired pairing) error {
 	})
 }
 
-func (d *Dock) unpair(ctx context.Context) error {
+func (d *Dock) unpair(ctx context.Context) (api.Unpaired, error) {
 	d.pairing.Lock()
 	defer d.pairing.Unlock()
 	tied := d.disconnect()
 	if tied == nil {
-		return &api.Error{Message: "this dock is not paired with a console"}
+		return api.Unpaired{}, &api.Error{Message: "this dock is not paired with a console"}
 	}
 	leaving, cancel := context.WithTimeout(ctx, farewell)
 	defer cancel()
-	if err := tied.link.Leave(leaving); err != nil {
-		d.log.Warn("the console was not told that the dock has left; revoke the dock there", "error", err)
-	}
-	return d.forgetConsole(ctx)
+	return api.Unpaired{ConsoleTold: tied.link.Leave(leaving) == nil}, d.forgetConsole(ctx)
 }
 
 // forgetConsole stops the console's stacks and deletes its keys. Workspaces stay.

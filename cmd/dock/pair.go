@@ -71,10 +71,14 @@ the stacks and keys that were applied or set on this machine.`,
 		Example: `  dock unpair`,
 		Args:    arguments(0, 0),
 		RunE: withDock(func(ctx context.Context, client *api.Client, _ []string) error {
-			if err := client.Unpair(ctx); err != nil {
+			left, err := client.Unpair(ctx)
+			if err != nil {
 				return err
 			}
 			stdout.printf("Unpaired. The console's stacks are stopped and its keys deleted; workspaces are kept.\n")
+			if !left.ConsoleTold {
+				stderr.printf("The console could not be reached, so it still lists this dock: revoke it there.\n")
+			}
 			return nil
 		}),
 	}

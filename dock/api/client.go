@@ -57,9 +57,8 @@ func (c *Client) Pair(ctx context.Context, request PairRequest) (Pairing, error)
 }
 
 // Unpair leaves the console: its stacks stop, and its keys are deleted.
-func (c *Client) Unpair(ctx context.Context) error {
-	_, err := exchange[none](ctx, c, http.MethodDelete, "/pairing", none{})
-	return err
+func (c *Client) Unpair(ctx context.Context) (Unpaired, error) {
+	return exchange[Unpaired](ctx, c, http.MethodDelete, "/pairing", none{})
 }
 
 // SetKey seals key here, so that its value does not cross the socket, and stores it.

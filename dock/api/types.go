@@ -62,6 +62,11 @@ type Pairing struct {
 	Detail      string    `json:"detail,omitempty"` // why it is not connected
 }
 
+// Unpaired says whether the console knows that the dock has left.
+type Unpaired struct {
+	ConsoleTold bool `json:"consoleTold"`
+}
+
 // A Check is one named question about the machine. Result is ok, warning or failed.
 type Check struct {
 	Name   string `json:"name"`

@@ -26,8 +26,7 @@ type StackStatus struct {
 	Model     bool           `json:"model,omitempty"`     // it can be given a task
 	Running   bool           `json:"running,omitempty"`   // a run is under way
 	SpecWaits bool           `json:"specWaits,omitempty"` // Version takes effect after that run
-	Schedule  bool           `json:"schedule,omitempty"`  // this dock is the one that fires it
-	NextRun   time.Time      `json:"nextRun,omitzero"`
+	NextRun   time.Time      `json:"nextRun,omitzero"`    // set exactly while this dock fires its schedule
 	Approvals int            `json:"approvals,omitempty"` // calls that wait for one
 	Servers   []ServerStatus `json:"servers,omitempty"`
 	// RejectedKey names the model's key, if its provider answered 401.

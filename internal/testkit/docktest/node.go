@@ -99,7 +99,7 @@ func (n *node) Status(context.Context) link.Status {
 }
 
 func ready(stack link.Stack) link.StackStatus {
-	status := link.StackStatus{Name: stack.Name, Version: stack.Version, Schedule: stack.Schedule, State: link.Ready}
+	status := link.StackStatus{Name: stack.Name, Version: stack.Version, State: link.Ready}
 	parsed, _ := spec.Parse(stack.Name+".yaml", stack.Source)
 	if parsed == nil {
 		status.State, status.Code = link.Failed, link.CodeInvalidSpec
