@@ -27,6 +27,7 @@ func keyCommand() *cobra.Command {
 
 func keySetCommand() *cobra.Command {
 	var destinations []string
+	var remote consoleKey
 	command := &cobra.Command{
 		Use:   "set NAME",
 		Short: "Seal a key, read from standard input",
@@ -35,16 +36,22 @@ func keySetCommand() *cobra.Command {
 
 With --for, the key goes only to those destinations, whatever a spec says: an origin
 (https://host[:port]) or a package (npm:NAME). A package that gets such a key
-can reach only the key's origins.`,
+can reach only the key's origins.
+
+With --console, the key is sealed on this machine to that console's docks, and the console
+gets only the ciphertext. It takes --for, and an API key in DOCK_CONSOLE_KEY. The docks'
+fingerprints are shown and remembered at first use. After that, a new or changed dock
+is refused until you name it with --fingerprint.`,
 		Example: `  dock key set anthropic-key --for https://api.anthropic.com
-  dock key set notion-token --for npm:@notionhq/notion-mcp-server --for https://api.notion.com < token.txt`,
+  dock key set notion-token --for npm:@notionhq/notion-mcp-server --for https://api.notion.com < token.txt
+  dock key set github-token --console https://console.example.com --for https://api.githubcopilot.com`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return usagef("give only the key's name: its value is read from standard input, to keep it out of your shell's history")
 			}
 			return sealing.CheckName(args[0])
 		},
-		RunE: withDock(func(ctx context.Context, client *api.Client, args []string) error {
+		RunE: func(command *cobra.Command, args []string) error {
 			key := sealing.Key{Name: args[0]}
 			for _, text := range destinations {
 				destination, err := sealing.ParseDestination(text)
@@ -53,23 +60,43 @@ can reach only the key's origins.`,
 				}
 				key.Destinations = append(key.Destinations, destination)
 			}
-			value, err := readKeyValue(ctx, key.Name)
-			if err != nil {
-				return err
+			if command.Flags().Changed("console") {
+				return remote.set(command.Context(), key)
 			}
-			if key.Value, err = sealing.NewSecret(value); err != nil {
-				return err
+			if len(remote.docks)+len(remote.fingerprints) > 0 {
+				return usagef("--dock and --fingerprint go with --console")
 			}
-			stored, err := client.SetKey(ctx, key)
-			if err != nil {
-				return err
-			}
-			stdout.printf("sealed %s, for %s%s\n", stored.Name, destinationsOf(stored), usersOf(stored, "; used by "))
-			return nil
-		}),
+			return withDock(func(ctx context.Context, client *api.Client, _ []string) error {
+				return setLocalKey(ctx, client, key)
+			})(command, args)
+		},
 	}
-	command.Flags().StringArrayVar(&destinations, "for", nil, "a `DESTINATION` that the key may go to; repeat it for more")
+	flags := command.Flags()
+	flags.StringArrayVar(&destinations, "for", nil, "a `DESTINATION` that the key may go to; repeat it for more")
+	flags.StringVar(&remote.url, "console", "", "seal to the docks of the console at this `URL`")
+	flags.StringArrayVar(&remote.docks, "dock", nil, "the `NAME` of a dock to seal to; repeat it for more (default: all)")
+	flags.StringArrayVar(&remote.fingerprints, "fingerprint", nil, "trust the dock that has this `FINGERPRINT`; repeat it for more")
 	return command
+}
+
+func setLocalKey(ctx context.Context, client *api.Client, key sealing.Key) (err error) {
+	if key.Value, err = readSecret(ctx, key.Name); err != nil {
+		return err
+	}
+	stored, err := client.SetKey(ctx, key)
+	if err != nil {
+		return err
+	}
+	stdout.printf("sealed %s, for %s%s\n", stored.Name, destinationsOf(stored), usersOf(stored, "; used by "))
+	return nil
+}
+
+func readSecret(ctx context.Context, name string) (sealing.Secret, error) {
+	value, err := readKeyValue(ctx, name)
+	if err != nil {
+		return sealing.Secret{}, err
+	}
+	return sealing.NewSecret(value)
 }
 
 func readKeyValue(ctx context.Context, name string) (string, error) {

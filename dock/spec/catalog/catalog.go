@@ -23,7 +23,7 @@ type Entry struct {
 	Title   string   `yaml:"title"`
 	Summary string   `yaml:"summary"`
 	Hosts   []string `yaml:"hosts"` // that it needs; "*" is any that its stack allows
-	Tried   bool     `yaml:"tried"` // the project's tests start it in a dock
+	Tried   bool     `yaml:"tried"` // this version has been run in a dock
 	Token   *Token   `yaml:"token"` // nil: it takes none
 	Server  string   `yaml:"server"`
 }

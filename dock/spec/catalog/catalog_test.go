@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -39,6 +40,20 @@ func TestEveryEntryIsValidPinnedAndHonestAboutItsNeeds(t *testing.T) {
 	}
 	if want := "deepwiki context7 github clickup fetch time thinking memory files"; strings.Join(names, " ") != want {
 		t.Errorf("the catalog is %q", names)
+	}
+}
+
+func TestAnNPMEntryIsTriedExactlyIfTheIntegrationTestsRunIt(t *testing.T) {
+	run, err := os.ReadFile("../../../integration/testdata/servers.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range Entries() {
+		if server, _ := Parse(entry.Server); server.Local != nil && server.Local.Command.Package.Ecosystem == "npm" {
+			if pin := server.Local.Command.Package.String(); entry.Tried != strings.Contains(string(run), `"`+pin+`"`) {
+				t.Errorf("%s says tried: %t", pin, entry.Tried)
+			}
+		}
 	}
 }
 

@@ -1,5 +1,5 @@
 # Each entry's `server` is one item of a spec's mcpServers.
-# `tried` is true only where integration/servers_test.go starts that package at that version.
+# `tried` is true only where integration/servers_test.go has run that package at that version.
 
 - title: DeepWiki
   summary: Explains public GitHub repositories, and answers questions about them.

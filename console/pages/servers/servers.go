@@ -1,0 +1,41 @@
+// Package servers is the console's MCP page: the organization's servers, each a card
+// that specs copy from, and the catalog to add them from.
+//
+// A card is one item of a spec's mcpServers, and is checked as one. Changing it
+// changes no spec. The console never contacts a server: a test is done by a dock.
+package servers
+
+import (
+	"embed"
+
+	"sleevedock/console/fleet"
+	"sleevedock/console/store"
+	"sleevedock/console/web"
+)
+
+//go:embed *.html
+var templates embed.FS
+
+//go:embed servers.css
+var style []byte
+
+var pages = web.Templates(templates)
+
+type handlers struct {
+	db    *store.DB
+	docks *fleet.Fleet
+}
+
+// Register adds the routes.
+func Register(site *web.Site, db *store.DB, docks *fleet.Fleet) {
+	h := handlers{db, docks}
+	site.Handle("GET /mcp", store.Viewer, h.list)
+	site.Handle("GET /mcp/new", store.Architect, h.newForm)
+	site.Handle("POST /mcp", store.Architect, h.add)
+	site.Handle("GET /mcp/{id}", store.Viewer, h.show)
+	site.Handle("GET /mcp/{id}/edit", store.Architect, h.editForm)
+	site.Handle("POST /mcp/{id}", store.Architect, h.update)
+	site.Handle("POST /mcp/{id}/remove", store.Architect, h.remove)
+	site.Handle("POST /mcp/{id}/test", store.Architect, h.test)
+	site.Asset("servers.css", style)
+}
