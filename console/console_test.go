@@ -151,7 +151,7 @@ func TestThePinOutlastsARestartAndFitsNoOtherConsole(t *testing.T) {
 	stop()
 	reach := func(c *Console) error {
 		client := must(link.ParseAddress(strings.Replace(pasted, first.URL(), c.URL(), 1))).Client(&http.Transport{DisableKeepAlives: true})
-		reply, err := client.Do(must(http.NewRequestWithContext(t.Context(), "GET", c.URL()+"/healthz", nil)))
+		reply, err := client.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, c.URL()+"/healthz", nil)))
 		if err != nil {
 			return err
 		}
@@ -198,7 +198,7 @@ func TestBehindAProxy(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 
-	request := httptest.NewRequest("GET", "/", nil)
+	request := httptest.NewRequest(http.MethodGet, "/", nil)
 	request.Header["X-Forwarded-For"] = []string{"192.0.2.7", "192.0.2.8, 2001:db8::9"}
 	var client string
 	forwarded(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { client = r.RemoteAddr })).ServeHTTP(nil, request)

@@ -98,7 +98,7 @@ func TestOnlyItsOwnNamesAreAnswered(t *testing.T) {
 		"console.example": 200, "CONSOLE.example:443": 200, "localhost:7700": 200, "127.0.0.1:7700": 200, "[::1]:7700": 200,
 		"other.example": 421, "console.example.other.example": 421, "127.0.0.1.other.example": 421, "": 421,
 	} {
-		request, reply := httptest.NewRequest("GET", "/assets/site.css", nil), httptest.NewRecorder()
+		request, reply := httptest.NewRequest(http.MethodGet, "/assets/site.css", nil), httptest.NewRecorder()
 		request.Host = host
 		if s.ServeHTTP(reply, request); reply.Code != want {
 			t.Errorf("Host %q got %d, want %d", host, reply.Code, want)
@@ -131,7 +131,7 @@ func TestNextStaysOnTheSite(t *testing.T) {
 	for next, want := range map[string]string{
 		"/specs?a=1": "/specs?a=1", "": "/", "//other.example": "/", `/\other.example`: "/", "/\t/other.example": "/", "https://other.example": "/",
 	} {
-		r := Request{Request: httptest.NewRequest("GET", "/?next="+url.QueryEscape(next), nil)}
+		r := Request{Request: httptest.NewRequest(http.MethodGet, "/?next="+url.QueryEscape(next), nil)}
 		if got := r.Next(); got != want {
 			t.Errorf("%q gave %q, want %q", next, got, want)
 		}
