@@ -3,7 +3,9 @@ package integration
 import (
 	"archive/tar"
 	"bytes"
+	"context"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +15,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"sleevedock/console"
+	"sleevedock/console/store"
 	"sleevedock/dock/api"
 	"sleevedock/dock/state"
 	"sleevedock/internal/testkit/mcptest"
@@ -138,6 +142,59 @@ func TestARestoredDockRepeatsNothingThatTheOriginalWentOnToDo(t *testing.T) {
 	if far.Runs("echo") != 1 || len(model.Requests()) != 3 {
 		t.Errorf("the call was made %d times, and the model asked %d times", far.Runs("echo"), len(model.Requests()))
 	}
+}
+
+func TestARestoredConsoleHasItsSpecsAndItsDock(t *testing.T) {
+	t.Parallel()
+	original, d := newDock(t), newDock(t)
+	site, err := console.Open(console.Config{
+		Dir: filepath.Join(original.home, "console"), Listen: "127.0.0.1:0", SelfSigned: true, Log: slog.New(slog.DiscardHandler),
+	})
+	must(t, err)
+	ctx, stopConsole := context.WithCancel(t.Context())
+	served := make(chan error, 1)
+	go func() { served <- site.Serve(ctx) }()
+	_, err = site.Store.SaveSpec(ctx, store.SpecVersion{Name: "kept", Source: "egress: []\n"}, 0)
+	must(t, err)
+	address, code, err := site.PairingCode(ctx)
+	must(t, err)
+	d.start(t, "serve")
+	d.run(t, "pair", address, code)
+	s := d.newStack(t, "egress: []")
+
+	consoleArchive, dockArchive := filepath.Join(t.TempDir(), "console"), filepath.Join(t.TempDir(), "dock")
+	fails(t, original.try(t, "backup", consoleArchive), 0, "a console in")
+	d.run(t, "backup", dockArchive)
+	s.call(t, "shell", `{"command": "true"}`)
+	must(t, d.stop())
+	stopConsole()
+	must(t, <-served)
+
+	restored, restoredDock := newDock(t), stack{newDock(t), s.name}
+	restored.run(t, "restore", consoleArchive)
+	restored.spawn(t, "console", "--self-signed", "--listen", site.Addr().String())
+	restoredDock.run(t, "restore", dockArchive)
+	restoredDock.start(t, "serve")
+	// The dock has pinned the certificate, and the console knows the dock by its key.
+	eventually(t, "the two find each other", func() bool {
+		return decode[api.Status](t, restoredDock.run(t, "status", "--json")).Pairing.Connected
+	})
+	restoredDock.call(t, "shell", `{"command": "true"}`)
+	last := restoredDock.events(t, observe.CallEnd)[0].Seq
+
+	db, err := store.Open(filepath.Join(restored.home, "console", "console.db"))
+	must(t, err)
+	defer db.Close()
+	_, err = db.Spec(t.Context(), "kept")
+	must(t, err)
+	docks, err := db.Docks(t.Context())
+	if err != nil || len(docks) != 1 {
+		t.Fatalf("the docks are %+v (%v)", docks, err)
+	}
+	eventually(t, "the console has the restored dock's call", func() bool {
+		stored, err := db.LastEvent(t.Context(), docks[0].ID)
+		return err == nil && stored >= last
+	})
 }
 
 func TestABadBackupIsRefusedAndTheHomeStaysEmpty(t *testing.T) {

@@ -35,7 +35,7 @@ The machine's service gets a user of its own. Run it again from a new release to
 Flags after -- go to ` + "`dock serve` or `dock console`.",
 		Example: `  sudo dock service install
   dock service install --user
-  sudo dock service install --console -- --listen 127.0.0.1:8080`,
+  sudo dock service install --console -- --listen :7700 --self-signed --url https://team-box:7700`,
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) > 0 && command.ArgsLenAtDash() != 0 {
 				return usagef("usage: %s", command.UseLine())

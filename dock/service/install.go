@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -19,6 +20,9 @@ import (
 // is an upgrade, which takes effect at the next [Service.Start].
 func (s *Service) Install(ctx context.Context, programs ...string) error {
 	if err := s.checkManager(ctx); err != nil {
+		return err
+	}
+	if err := s.checkKeepsArgs(); err != nil {
 		return err
 	}
 	existing, err := os.ReadFile(s.EnvFile)
@@ -41,6 +45,20 @@ func (s *Service) Install(ctx context.Context, programs ...string) error {
 		return err
 	}
 	return s.systemctl(ctx, "enable", s.Name+".service") // which also reloads the units
+}
+
+var installedArgs = regexp.MustCompile(`(?m)^ExecStart=.*?/dock"? (?:serve|console) (.+)$`)
+
+// checkKeepsArgs refuses an upgrade that would drop flags, such as a console's address, unasked.
+func (s *Service) checkKeepsArgs() error {
+	installed, _ := os.ReadFile(s.UnitFile) // there may be none
+	if found := installedArgs.FindSubmatch(installed); found != nil && len(s.Args) == 0 {
+		return &api.Error{
+			Message: fmt.Sprintf("the installed service runs with: %s", found[1]),
+			Remedy:  "give those flags again after --; to drop them, uninstall first, which keeps the state",
+		}
+	}
+	return nil
 }
 
 func (s *Service) noteLingering() {

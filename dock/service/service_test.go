@@ -109,3 +109,22 @@ func TestTheWatchdogIsFedOnlyWhileTheCheckPasses(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUpgradeDoesNotDropFlagsUnasked(t *testing.T) {
+	t.Setenv("HOME", filepath.Join(t.TempDir(), "my home"))
+	t.Setenv("XDG_CONFIG_HOME", "")
+	s, err := New(Options{User: true, Console: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, installed := range [][]string{nil, {"--self-signed"}} {
+		s.Args = installed
+		if err := errors.Join(writeFile(s.UnitFile, []byte(s.Unit()), 0o644), s.checkKeepsArgs()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s.Args = nil
+	if err := s.checkKeepsArgs(); err == nil || !strings.Contains(err.Error(), "--self-signed") {
+		t.Errorf("an install without the flag gave %v", err)
+	}
+}
