@@ -17,29 +17,49 @@ import (
 
 func applyCommand() *cobra.Command {
 	var now bool
+	var consoleURL string
+	var docks []string
+	applyHere := withDock(func(ctx context.Context, client *api.Client, files []string) error {
+		specs, err := readSpecs(files)
+		if err != nil {
+			return err
+		}
+		for _, file := range specs {
+			file.request.Now = now
+			if err := apply(ctx, client, file); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 	command := &cobra.Command{
 		Use:   "apply FILE...",
 		Short: "Store a spec and start its stack",
 		Long: `Store a spec and start its stack, restarting only the servers that changed.
 It waits for each server's first attempt. A server that is down is a warning:
-the dock keeps trying, and its tools appear when it answers.`,
-		Example: "  dock apply triage.yaml",
-		Args:    arguments(1, math.MaxInt),
-		RunE: withDock(func(ctx context.Context, client *api.Client, files []string) error {
-			specs, err := readSpecs(files)
-			if err != nil {
-				return err
+the dock keeps trying, and its tools appear when it answers.
+
+With --console, the spec goes to a console, as the member whose API key is in
+DOCK_CONSOLE_KEY, and the command does not wait for the docks. An unchanged file
+makes no new version. With no --dock the spec keeps its docks, or takes the only one.`,
+		Example: `  dock apply triage.yaml
+  dock apply --console https://console.example.com specs/*.yaml --dock attic`,
+		Args: arguments(1, math.MaxInt),
+		RunE: func(command *cobra.Command, files []string) error {
+			switch remote := command.Flags().Changed("console"); {
+			case !remote && len(docks) > 0:
+				return usagef("--dock goes with --console")
+			case !remote:
+				return applyHere(command, files)
+			case now:
+				return usagef("--now does not go with --console: a console's specs take effect between runs")
 			}
-			for _, file := range specs {
-				file.request.Now = now
-				if err := apply(ctx, client, file); err != nil {
-					return err
-				}
-			}
-			return nil
-		}),
+			return applyAtConsole(command.Context(), consoleURL, docks, files)
+		},
 	}
 	command.Flags().BoolVar(&now, "now", false, "do not wait for a run or for calls in flight: end them")
+	command.Flags().StringVar(&consoleURL, "console", "", "apply through the console at this `URL`")
+	command.Flags().StringArrayVar(&docks, "dock", nil, "with --console, the `NAME` of each dock that is to run it; it leaves any other")
 	return command
 }
 

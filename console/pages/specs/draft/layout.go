@@ -154,17 +154,13 @@ func merge(passages []passage, before, after []string) string {
 
 // Same reports whether two texts are readable and hold the same values.
 func Same(a, b string) bool {
-	var values [2]any
-	for i, text := range []string{a, b} {
-		if document, err := parse(text); err != nil || document.Decode(&values[i]) != nil {
-			return false
-		}
-	}
-	return reflect.DeepEqual(values[0], values[1])
+	first, _ := parse(a)
+	second, _ := parse(b)
+	return Equal(first, second)
 }
 
-// Format returns one value as a document of its own.
-func Format(value *yaml.Node) (string, error) {
-	lines, err := styles[0].encode(Copy(value))
-	return strings.Join(lines, ""), err
+// Equal reports whether two values are there and mean the same, however they are written.
+func Equal(a, b *yaml.Node) bool {
+	var first, second any
+	return a != nil && b != nil && a.Decode(&first) == nil && b.Decode(&second) == nil && reflect.DeepEqual(first, second)
 }
