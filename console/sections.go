@@ -6,6 +6,8 @@ import (
 	"sleevedock/console/pages/home"
 	"sleevedock/console/pages/keys"
 	"sleevedock/console/pages/members"
+	"sleevedock/console/pages/observe"
+	"sleevedock/console/pages/runs"
 	"sleevedock/console/pages/servers"
 	"sleevedock/console/pages/specs"
 	"sleevedock/console/store"
@@ -20,4 +22,6 @@ var sections = []func(*web.Site, *store.DB, *fleet.Fleet){
 	servers.Register,
 	keys.Register,
 	members.Register,
+	observe.Register,
+	runs.Register,
 }

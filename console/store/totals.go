@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"math/bits"
+	"slices"
 	"strings"
 	"time"
 
@@ -190,4 +191,25 @@ func (db *DB) Tallies(ctx context.Context, filter CallFilter, step time.Duration
 		return index, err
 	}, where.args...)
 	return tallies, doing("summing up calls", err)
+}
+
+// CallNames are the names that a filter can choose among, each list sorted.
+type CallNames struct{ Stacks, Servers, Tools []string }
+
+// CallNames returns the names in the calls that have ended since a time.
+func (db *DB) CallNames(ctx context.Context, since time.Time) (names CallNames, err error) {
+	where := CallFilter{Since: since}.rolledUp()
+	rows, err := list(ctx, db.readers, `SELECT DISTINCT stack, server, tool FROM call_totals`+where.String(),
+		func(row *sql.Rows) (n [3]string, err error) {
+			err = row.Scan(&n[0], &n[1], &n[2])
+			return n, err
+		}, where.args...)
+	for i, into := range []*[]string{&names.Stacks, &names.Servers, &names.Tools} {
+		for _, row := range rows {
+			*into = append(*into, row[i])
+		}
+		slices.Sort(*into)
+		*into = slices.Compact(*into)
+	}
+	return names, doing("reading the names in calls", err)
 }
