@@ -21,6 +21,7 @@ linters:
           files: ["${base-path}/sandbox/**"]
           deny:
             - pkg: sleevedock/dock
+            - pkg: sleevedock/console
             - pkg: sleevedock/mcpclient
             - pkg: sleevedock/sealing
             - pkg: sleevedock/observe
@@ -28,6 +29,7 @@ linters:
           files: ["${base-path}/mcpclient/**"]
           deny:
             - pkg: sleevedock/dock
+            - pkg: sleevedock/console
             - pkg: sleevedock/sandbox
             - pkg: sleevedock/sealing
             - pkg: sleevedock/observe
@@ -35,6 +37,7 @@ linters:
           files: ["${base-path}/sealing/**"]
           deny:
             - pkg: sleevedock/dock
+            - pkg: sleevedock/console
             - pkg: sleevedock/sandbox
             - pkg: sleevedock/mcpclient
             - pkg: sleevedock/observe
@@ -42,9 +45,18 @@ linters:
           files: ["${base-path}/observe/**"]
           deny:
             - pkg: sleevedock/dock
+            - pkg: sleevedock/console
             - pkg: sleevedock/sandbox
             - pkg: sleevedock/mcpclient
             - pkg: sleevedock/sealing
+        console:
+          files: ["${base-path}/console/**"]
+          list-mode: lax
+          allow:
+            - sleevedock/dock/spec
+            - sleevedock/dock/link
+          deny:
+            - pkg: sleevedock/dock
         product:
           files: ["!$test", "!${base-path}/internal/testkit/**", "!${base-path}/integration/**"]
           deny:
