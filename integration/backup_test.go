@@ -68,6 +68,7 @@ func TestARestoredDockHasItsIdentityKeysAndWorkspacesOnTheOtherEngine(t *testing
 		if bytes.Contains(decompress(t, running), []byte(modeltest.Key)) {
 			t.Error("the backup holds a key in the clear")
 		}
+		servesOnlyWorkspaces(t, original)
 		fails(t, original.try(t, "restore", running), 1, "not empty")
 		other, archive := dockerEngine, running
 		if e == dockerEngine {
@@ -99,6 +100,21 @@ func TestARestoredDockHasItsIdentityKeysAndWorkspacesOnTheOtherEngine(t *testing
 		must(t, err)
 		contains(t, string(config), "100MiB")
 	})
+}
+
+// servesOnlyWorkspaces checks the part of a backup that any member of the dock's group can get.
+func servesOnlyWorkspaces(t *testing.T, d *dock) {
+	t.Helper()
+	served, err := api.NewClient(d.home).Workspaces(t.Context())
+	must(t, err)
+	defer served.Close()
+	entries := tar.NewReader(served)
+	for header, err := entries.Next(); err != io.EOF; header, err = entries.Next() {
+		must(t, err)
+		if !strings.HasPrefix(header.Name, "workspaces/") {
+			t.Errorf("the API serves %s", header.Name)
+		}
+	}
 }
 
 func TestARestoredDockRepeatsNothingThatTheOriginalWentOnToDo(t *testing.T) {

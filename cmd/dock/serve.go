@@ -98,7 +98,7 @@ func findGuest() (string, error) {
 
 func newLogger(level slog.Leveler) *slog.Logger {
 	if stderr.terminal {
-		return slog.New(tint.NewHandler(stderr, &tint.Options{Level: level, TimeFormat: time.TimeOnly, NoColor: !stderr.colour}))
+		return slog.New(tint.NewTextHandler(stderr, &tint.Options{Level: level, TimeFormat: time.TimeOnly, NoColor: !stderr.colour}))
 	}
 	return slog.New(slog.NewJSONHandler(stderr, &slog.HandlerOptions{Level: level}))
 }
