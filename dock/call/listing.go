@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"sleevedock/dock/spec"
 	"sleevedock/mcpclient"
 	"sleevedock/sealing"
 )
@@ -73,7 +74,7 @@ func (s *source) withhold(e *entry, reason error) {
 const shownWarnings = 20
 
 // Warnings says, masked, which of a server's tools are withheld and why, and
-// which names in its Expected it lacks.
+// what in its Expected and Guarded it lacks.
 func (p *Path) Warnings(server string) []string {
 	t := p.table.Load()
 	s := t.source(server)
@@ -85,10 +86,27 @@ func (p *Path) Warnings(server string) []string {
 		warnings = append(warnings, fmt.Sprintf("%d more tools are withheld", more))
 	}
 	for _, name := range s.Expected {
-		isGlob := strings.ContainsAny(name, `*?[\`)
-		if !isGlob && !slices.ContainsFunc(s.status.Tools, func(tool mcpclient.Tool) bool { return tool.Name == name }) {
+		if !isGlob(name) && !s.has(name) {
 			warnings = append(warnings, fmt.Sprintf("`tools` names %q, which the server does not have", t.config.Masker.Mask(name)))
 		}
 	}
+	for _, pattern := range s.Guarded {
+		switch shown := t.config.Masker.Mask(pattern); {
+		case s.has(pattern):
+		case isGlob(pattern):
+			warnings = append(warnings, fmt.Sprintf("`approve` has %q, which matches none of the server's tools, so it holds no call back", shown))
+		default:
+			warnings = append(warnings, fmt.Sprintf("`approve` names %q, which the server does not have, so all its calls wait for approval: "+
+				"give the server's own name for the tool, with no prefix", shown))
+		}
+	}
 	return warnings
+}
+
+func isGlob(pattern string) bool { return strings.ContainsAny(pattern, `*?[\`) }
+
+// has reports whether a pattern of the spec matches any of the server's tools, offered or not.
+func (s *source) has(pattern string) bool {
+	narrowed := spec.Server{Tools: []string{pattern}}
+	return slices.ContainsFunc(s.status.Tools, func(tool mcpclient.Tool) bool { return narrowed.Offers(tool.Name) })
 }

@@ -41,7 +41,8 @@ type Server struct {
 	Expected     []string // the spec's `tools` patterns
 	// NeedsApproval is asked with the server's own name for a tool; nil: none does.
 	NeedsApproval func(tool string, readOnly bool) bool
-	Search        bool // its tools are found with find_tools, however few they are
+	Guarded       []string // the spec's `approve` patterns
+	Search        bool     // its tools are found with find_tools, however few they are
 }
 
 // Credentials says what happens to a credential in a result when the dock does
@@ -85,6 +86,7 @@ type source struct {
 	offered  []Tool
 	searched bool // its tools are left to find_tools
 	warnings []string
+	misspelt bool // a name in Guarded is not among its tools, so any of them may be the one meant
 }
 
 var noKeys = sealing.NewMasker(nil)
@@ -103,6 +105,7 @@ func newTable(config Config, before *table) *table {
 			s.status = server.Client.Status()
 		}
 		s.entries = t.entriesOf(s, before)
+		s.misspelt = slices.ContainsFunc(s.Guarded, func(name string) bool { return !isGlob(name) && !s.has(name) })
 		t.sources = append(t.sources, s)
 	}
 
@@ -135,7 +138,7 @@ func (t *table) add(s *source, e *entry) {
 		route.refusal = &refusal{observe.Denied, "this tool is withheld, because " + e.withheld.Error()}
 		s.withhold(e, e.withheld)
 	default:
-		route.needsApproval = s.NeedsApproval != nil && s.NeedsApproval(e.name, e.tool.ReadOnly)
+		route.needsApproval = s.misspelt || s.NeedsApproval != nil && s.NeedsApproval(e.name, e.tool.ReadOnly)
 		s.offered = append(s.offered, e.listedAs(name))
 	}
 	t.routes[name] = route
