@@ -13,12 +13,20 @@ import (
 	"sleevedock/dock/call"
 )
 
+const (
+	// maxBreaks bounds the replies of one turn that may be billed, though no limit on tokens sees them.
+	maxBreaks = 6
+	// maxUnreached is the wait for an address that has never answered. It allows for a machine that is booting.
+	maxUnreached = 2 * time.Minute
+)
+
 // A client asks a turn until it has a reply, and remembers what the provider refuses.
 type client struct {
 	endpoint     Endpoint
 	api          api
 	refusedTools map[toolVersion]bool
 	withheld     map[string]bool // the items of omissions that helped
+	reached      bool            // the address is known to be right
 }
 
 type toolVersion struct{ name, schema string }
@@ -77,8 +85,10 @@ func (c *client) askWithTools(ctx context.Context, sent *Conversation, tools []c
 func (c *client) askPatiently(ctx context.Context, sent *Conversation, tools []call.Tool) (Reply, error) {
 	delays := backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond),
 		backoff.WithMultiplier(2), backoff.WithMaxInterval(time.Minute), backoff.WithMaxElapsedTime(0))
-	for {
-		reply, err := c.askOnce(ctx, sent, tools)
+	c.reached = c.reached || len(sent.Turns) > 0
+	for breaks := 0; ; {
+		x := &exchange{transport: c.endpoint.Transport}
+		reply, err := c.askOnce(ctx, x, sent, tools)
 		if err != nil && ctx.Err() != nil {
 			return Reply{}, context.Cause(ctx)
 		}
@@ -87,6 +97,16 @@ func (c *client) askPatiently(ctx context.Context, sent *Conversation, tools []c
 			return reply, err
 		}
 		delay, reason := max(least, delays.NextBackOff()), c.explain(err)
+		if x.broke(err) {
+			breaks++
+		}
+		c.reached = c.reached || x.body != nil || x.refusal != nil
+		switch {
+		case breaks == maxBreaks:
+			return Reply{}, fmt.Errorf("the model's reply broke off %d times (%w): check any proxy on the way to it, then continue the run", breaks, reason)
+		case !c.reached && delays.GetElapsedTime() >= maxUnreached:
+			return Reply{}, fmt.Errorf("%w; it was tried for %v: check model.baseURL, and that the server runs", reason, delays.GetElapsedTime().Round(time.Second))
+		}
 		c.tell(reason, delay)
 		select {
 		case <-time.After(delay):
@@ -96,10 +116,10 @@ func (c *client) askPatiently(ctx context.Context, sent *Conversation, tools []c
 	}
 }
 
-func (c *client) askOnce(ctx context.Context, sent *Conversation, tools []call.Tool) (Reply, error) {
+func (c *client) askOnce(ctx context.Context, x *exchange, sent *Conversation, tools []call.Tool) (Reply, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	x := &exchange{transport: c.endpoint.Transport, silence: time.AfterFunc(maxSilence, func() { cancel(errStalled) })}
+	x.silence = time.AfterFunc(maxSilence, func() { cancel(errStalled) })
 	defer x.silence.Stop()
 	if c.endpoint.Key != nil {
 		key, err := c.endpoint.Key()

@@ -87,6 +87,13 @@ func (x *exchange) Read(p []byte) (int, error) {
 
 func (x *exchange) Close() error { return x.body.Close() }
 
+// broke reports whether err cut a reply short. A provider that is only busy may also say so in a stream.
+func (x *exchange) broke(err error) bool {
+	r, refused := errors.AsType[*refusal](err)
+	busy := refused && (r.status == http.StatusTooManyRequests || r.kind == "overloaded_error")
+	return x.body != nil && !busy
+}
+
 // endedWith reports whether line is the last that the stream held.
 func (x *exchange) endedWith(line string) bool {
 	return bytes.HasSuffix(bytes.TrimSpace(x.tail), []byte(line))

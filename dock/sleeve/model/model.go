@@ -49,9 +49,9 @@ type Endpoint struct {
 
 // A Model serves one run, one turn at a time.
 type Model interface {
-	// Reply returns the next reply whole. It waits out whatever may pass, such
-	// as a rate limit or a broken stream, until ctx ends. That is safe, since
-	// no tool runs on part of a reply. The conversation is left as it is.
+	// Reply returns the next reply whole. It waits out a rate limit or an outage
+	// until ctx ends, and a broken stream or an address that has never answered for
+	// a while. That is safe, since no tool runs on part of a reply. The conversation is left as it is.
 	Reply(context.Context, *Conversation, []call.Tool) (Reply, error)
 }
 
