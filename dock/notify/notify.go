@@ -46,8 +46,8 @@ func ParseWebhook(text string) (*url.URL, error) {
 	return webhook, nil
 }
 
-// Send posts the message at most once. It tries again only when the message was certainly not
-// taken: there was no connection, or the answer was 429. It follows no redirect.
+// Send posts the message, and tries again while the webhook is down or busy. A post that got no
+// answer may so arrive twice, which is better than never. It follows no redirect.
 func Send(ctx context.Context, transport http.RoundTripper, webhook *url.URL, message Message) error {
 	body, err := json.Marshal(message.payload())
 	if err != nil {
@@ -55,20 +55,20 @@ func Send(ctx context.Context, transport http.RoundTripper, webhook *url.URL, me
 	}
 	for attempt := 1; ; attempt++ {
 		err := post(ctx, transport, webhook, body)
-		refusal, safe := errors.AsType[*notTaken](err)
-		if !safe || attempt == maxAttempts || refusal.wait > longestWait {
+		down, passing := errors.AsType[*outage](err)
+		if !passing || attempt == maxAttempts || down.wait > longestWait {
 			return err
 		}
 		select {
 		case <-ctx.Done():
 			return err
-		case <-time.After(max(refusal.wait, firstDelay<<(attempt-1))):
+		case <-time.After(max(down.wait, firstDelay<<(attempt-1))):
 		}
 	}
 }
 
-// notTaken is a failure after which sending again cannot post twice.
-type notTaken struct {
+// An outage is a failure that may pass.
+type outage struct {
 	error
 	wait time.Duration // what the webhook asked for
 }
@@ -81,14 +81,13 @@ func post(ctx context.Context, transport http.RoundTripper, webhook *url.URL, bo
 	if err != nil {
 		return errors.New("the webhook's address is not valid")
 	}
-	request.GetBody = nil // or net/http may send it again by itself
 	request.Header.Set("Content-Type", "application/json")
 	response, err := transport.RoundTrip(request)
 	switch {
 	case err != nil && !connected.Load():
-		return &notTaken{error: fmt.Errorf("connecting to the webhook: %w", err)}
+		return &outage{error: fmt.Errorf("connecting to the webhook: %w", err)}
 	case err != nil: // which may quote what the server echoed
-		return errors.New("the webhook gave no answer, so the message may or may not have arrived")
+		return &outage{error: errors.New("the webhook gave no answer, so the message may or may not have arrived")}
 	}
 	defer response.Body.Close()
 	return judge(response, webhook)
@@ -106,9 +105,9 @@ func judge(response *http.Response, webhook *url.URL) error {
 	if status/100 == 3 {
 		return fmt.Errorf("%w, and redirects are not followed", err)
 	}
-	if status == http.StatusTooManyRequests {
+	if status == http.StatusTooManyRequests || status >= http.StatusInternalServerError {
 		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
-		return &notTaken{err, time.Duration(seconds) * time.Second}
+		return &outage{err, time.Duration(seconds) * time.Second}
 	}
 	if code, _ := io.ReadAll(io.LimitReader(response.Body, 64)); slackCode.Match(code) && !strings.Contains(webhook.String(), string(code)) {
 		return fmt.Errorf("%w (%s)", err, code)

@@ -77,7 +77,7 @@ func TestALongMessageIsCut(t *testing.T) {
 	}
 }
 
-func TestOnlyACertainRefusalIsSentAgain(t *testing.T) {
+func TestOnlyWhatMayPassIsSentAgain(t *testing.T) {
 	status := func(code int, body string, header ...string) func(http.ResponseWriter) {
 		return func(w http.ResponseWriter) {
 			if header != nil {
@@ -94,11 +94,11 @@ func TestOnlyACertainRefusalIsSentAgain(t *testing.T) {
 	}{
 		"rate limit":      {status(429, "", "Retry-After", "1"), 2, ""},
 		"long rate limit": {status(429, "", "Retry-After", "3600"), 1, "429"},
-		"server error":    {status(503, secretPath), 1, "503 Service Unavailable"},
+		"server error":    {status(503, secretPath), 2, ""},
 		"archived":        {status(410, "channel_is_archived"), 1, "(channel_is_archived)"},
 		"echo":            {status(404, "only_we_know"), 1, "404"},
 		"redirect":        {status(307, "", "Location", secretPath+"/2"), 1, "redirects are not followed"},
-		"dropped":         {func(http.ResponseWriter) { panic(http.ErrAbortHandler) }, 1, "may or may not have arrived"},
+		"dropped":         {func(http.ResponseWriter) { panic(http.ErrAbortHandler) }, 2, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
