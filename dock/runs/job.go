@@ -89,6 +89,13 @@ func (j *Job) earlier(ctx context.Context) ([]sleeve.Entry, error) {
 		if err != nil {
 			return nil, err
 		}
+		if len(journal) == 0 { // it ended before its first step, so its task is all there is
+			journal = []sleeve.Entry{{Kind: sleeve.Tasked}}
+			if err := j.queue.ledger.open(taskOf(id), run.Task, &journal[0].Task); err != nil {
+				return nil, err
+			}
+			journal[0].Task = j.queue.ledger.Masker(run.Stack).Mask(journal[0].Task)
+		}
 		journals, id = append(journals, journal), run.Continues
 	}
 	slices.Reverse(journals)

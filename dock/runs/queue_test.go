@@ -160,3 +160,16 @@ func TestRunsOfALostIdentityAreListedWithTheCause(t *testing.T) {
 		t.Errorf("the list is %+v", list)
 	}
 }
+
+func TestARunThatEndedBeforeItsFirstStepIsContinuedWithItsTask(t *testing.T) {
+	q := queueOf(newLedger(t), nil)
+	first := submit(t, q, Request{Task: "Label the issues."})
+	must(t, q.end(first.ID, "", context.DeadlineExceeded))
+	submit(t, q, Request{Task: "Try again.", Continues: first.ID})
+	job, err := q.take()
+	must(t, err)
+	earlier, err := job.earlier(t.Context())
+	if err != nil || len(earlier) != 1 || earlier[0].Kind != sleeve.Tasked || earlier[0].Task != "Label the issues." {
+		t.Errorf("it continues %+v, with error %v", earlier, err)
+	}
+}
