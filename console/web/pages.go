@@ -107,7 +107,6 @@ var destinations = []destination{
 	{Path: "/keys", Label: "Keys", Icon: "key"},
 	{Heading: "Operate", Path: "/docks", Label: "Docks", Icon: "dock"},
 	{Path: "/runs", Label: "Runs", Icon: "run"},
-	{Path: "/approvals", Label: "Approvals", Icon: "shield"},
 	{Path: "/observe", Label: "Observe", Icon: "observe"},
 	{Heading: "Team", Path: "/members", Label: "Members", Icon: "members"},
 	{Path: "/audit", Label: "Audit log", Icon: "audit"},

@@ -2,6 +2,7 @@ package home_test
 
 import (
 	"net/http"
+	"regexp"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -70,14 +71,17 @@ func TestTheOverviewNamesWhatNeedsAttention(t *testing.T) {
 	sealKey(t, c, dock)
 	dock.SetStatus(func(status *link.Status) {
 		status.Stacks = []link.StackStatus{
-			{Name: "triage", State: link.Degraded, Approvals: 2, Servers: []link.ServerStatus{
+			{Name: "triage", Local: true, State: link.Degraded, Approvals: 2, Servers: []link.ServerStatus{
 				{Name: "wiki", State: link.Failed, Code: link.CodeKeyRejected, Keys: []string{"token"}, RejectedKey: "token"},
 			}},
-			{Name: "digest", State: link.Failed, Code: link.CodePrivateAddress},
+			{Name: "digest", Local: true, State: link.Failed, Code: link.CodePrivateAddress},
 		}
 	})
-	await(t, me, "The key token was rejected").Want(http.StatusOK,
+	page := await(t, me, "The key token was rejected").Want(http.StatusOK,
 		"triage is degraded on attic", "HTTP 401", "triage is waiting for approval", "digest has failed on attic", "private or loopback")
+	for _, href := range regexp.MustCompile(`href="(/[^"]*)"`).FindAllStringSubmatch(page.Body, -1) {
+		me.Get(href[1]).Want(http.StatusOK)
+	}
 
 	dock.Stop()
 	await(t, me, "attic is offline").Lacks("is degraded", "waiting for approval", "nothing needs attention")

@@ -83,7 +83,7 @@ func (o *overview) addStack(dock fleet.Dock, status link.StackStatus) {
 	}
 	if o.Approvals += status.Approvals; status.Approvals > 0 {
 		o.Concerns = append(o.Concerns, concern{"warn", "clock", status.Name + " is waiting for approval",
-			"A tool call on " + dock.Name + " is held until someone decides.", "/approvals"})
+			"A tool call on " + dock.Name + " is held until someone decides.", "/runs/approvals"})
 	}
 }
 
