@@ -130,7 +130,7 @@ func TestASpecKeepsItsOwnCopyOfACard(t *testing.T) {
 	m := newTeam(t)
 	card := store.ServerCard{Name: "wiki", Revision: 1, Entry: "name: wiki\nurl: https://wiki.example/v1\ntimeout: 5s\ntools: [ask, read]\n"}
 	card.ID = must(m.Store.AddServer(t.Context(), card))
-	open(m.me, "/specs/_new").press("add", "stack.name", "triage").press("save", "server0.tools", "ask").Want(http.StatusOK, "Saved")
+	open(m.me, "/specs/_new?server=wiki").press("save", "stack.name", "triage", "server0.tools", "ask").Want(http.StatusOK, "Saved")
 	const copied = "name: triage\nmcpServers:\n  - name: wiki # from the MCP card wiki, revision 1\n    url: https://wiki.example/v1\n    timeout: 5s\n    tools: [ask]\n"
 	open(m.me, editor).Lacks("its card", "differs", `value="add"`)
 
@@ -150,6 +150,7 @@ func TestASpecKeepsItsOwnCopyOfACard(t *testing.T) {
 
 	e = open(m.me, "/specs/_new?view=yaml").press("form", "source", "name: a\nmcpServers:\n  old: {url: https://old.example}\n").press("add")
 	e.Want(http.StatusOK, "wiki.example/v2", "old.example").Lacks("Mend this")
+	e.press("check", "server0.url", "").Want(http.StatusOK, "has neither a url nor a command", "wiki.example/v2")
 }
 
 func TestToolsAreTickedFromTheRealList(t *testing.T) {

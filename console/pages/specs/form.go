@@ -145,6 +145,10 @@ func (c *control) write(d *draft.Draft, r *web.Request) {
 	case c.Fixed || !r.PostForm.Has(c.ID) || typed == strings.TrimSpace(lineEnds.Replace(c.Value)):
 	case typed == "":
 		d.Delete(c.path)
+		// A model or a schedule goes with its last field. A server does not.
+		for above := c.path[:len(c.path)-1]; strings.Contains(c.at, ".") && len(above) > 0 && len(d.Steps(above)) == 0; above = above[:len(above)-1] {
+			d.Delete(above)
+		}
 	case (c.Kind == commas || c.Kind == lines) && typed != c.word:
 		d.Set(c.path, draft.List(c.split(typed)))
 	case c.Kind == prose && (strings.Contains(typed, "\n") || strings.HasSuffix(c.Value, "\n")):

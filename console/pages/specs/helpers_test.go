@@ -58,6 +58,7 @@ type team struct {
 }
 
 func newTeam(t *testing.T) team {
+	t.Parallel()
 	c := consoletest.Start(t)
 	return team{c, t, c.As(t, store.Architect)}
 }
@@ -88,7 +89,9 @@ func (m team) awaitPage(path string, texts ...string) {
 func (m team) audited() string {
 	var lines []string
 	for _, entry := range slices.Backward(must(m.Store.AuditLog(m.t.Context(), "", 100))) {
-		lines = append(lines, entry.Action+" "+entry.Subject)
+		if strings.Contains(entry.Action, "spec") {
+			lines = append(lines, entry.Action+" "+entry.Subject)
+		}
 	}
 	return strings.Join(lines, "\n")
 }

@@ -3,7 +3,6 @@ package specs_test
 import (
 	"net/http"
 	"net/url"
-	"strings"
 	"testing"
 
 	"sleevedock/console/store"
@@ -21,7 +20,7 @@ func TestASpecsLife(t *testing.T) {
 	m.awaitPage("/specs/triage/live", "1, the newest", "Fires here", "/keys/set?name=github-token", "/runs?dock="+attic.ID+"&amp;stack=triage")
 
 	open(m.me, editor).press("save", "stack.model.name", "newer").Want(http.StatusOK, "Version 2 is saved, but not applied", "1, but the newest is 2")
-	m.me.Get("/specs").Want(http.StatusOK, "not the newest version")
+	m.me.Get("/specs").Want(http.StatusOK, "not the newest")
 	m.me.Get("/specs/triage/versions/2").Want(http.StatusOK, "+   name: newer", "-   name: claude-sonnet-4-5", m.Member(t, store.Architect).Name)
 	m.me.Post("/specs/triage/apply", url.Values{"version": {"1"}, "dock": {barn.ID}}).Want(http.StatusConflict)
 	// This page was opened before attic had it, so leaving attic unticked does not remove it.
@@ -41,8 +40,7 @@ func TestASpecsLife(t *testing.T) {
 	docktest.Eventually(t, "barn to drop it", func() bool { return given(barn).Name == "" })
 	m.me.Get("/specs/triage/versions/1").Want(http.StatusNotFound)
 
-	_, changes, _ := strings.Cut(m.audited(), "saved spec ")
-	wantText(t, changes, `triage, version 1
+	wantText(t, m.audited(), `saved spec triage, version 1
 applied spec triage, version 1, to attic
 saved spec triage, version 2
 applied spec triage, version 2, to attic, barn

@@ -153,10 +153,15 @@ func add(parent *yaml.Node, step string, value *yaml.Node) {
 	if len(parent.Content) == 0 {
 		parent.Style = 0 // [] and {} are the only ways to write an empty one, not a taste
 	}
-	if parent.Kind == yaml.MappingNode {
-		parent.Content = append(parent.Content, Scalar(step))
+	end := len(parent.Content)
+	if parent.Kind != yaml.MappingNode {
+		parent.Content = append(parent.Content, value)
+		return
 	}
-	parent.Content = append(parent.Content, value)
+	if end > 0 && parent.Content[end-2].Value == "mcpServers" && parent.Content[end-2].HeadComment == "" {
+		end -= 2 // the longest part of a spec reads best last
+	}
+	parent.Content = slices.Insert(parent.Content, end, Scalar(step), value)
 }
 
 func inheritLook(value, old *yaml.Node) {
@@ -178,13 +183,12 @@ func inheritLook(value, old *yaml.Node) {
 	}
 }
 
-// Delete removes the value at a path, and any mapping that this leaves empty.
+// Delete removes the value at a path, if there is one.
 func (d *Draft) Delete(path Path) {
-	if len(path) == 0 || d.Get(path) == nil {
+	if d.Get(path) == nil {
 		return
 	}
-	above, step := path[:len(path)-1], path[len(path)-1]
-	parent := d.own(above)
+	parent, step := d.own(path[:len(path)-1]), path[len(path)-1]
 	d.flatten(parent)
 	end := index(parent, step) + 1
 	start := end - 1
@@ -193,9 +197,6 @@ func (d *Draft) Delete(path Path) {
 	}
 	walk(parent.Content[end-1], d.unshare)
 	parent.Content = slices.Delete(parent.Content, start, end)
-	if parent.Kind == yaml.MappingNode && len(parent.Content) == 0 {
-		d.Delete(above)
-	}
 }
 
 // Scalar returns a text as a value. Numbers and booleans go unquoted, as a spec reads them as text.

@@ -76,7 +76,7 @@ func TestAnEditChangesOnlyItsLines(t *testing.T) {
 		"server removed": {handWritten, "  - name: memory\n    command: npx\n    egress: []\n\n", "", remove("mcpServers.1")},
 		"flush lists":    {flush, "url: x", "url: z", set("mcpServers.0.url", "z")},
 		"four spaces":    {"run:\n    turns: 1\n", "1\n", "1\n    time: 1h\n", set("run.time", "1h")},
-		"emptied":        {"name: a\nmodel:\n  key: { secretRef: k }\n", "model:\n  key: { secretRef: k }\n", "", remove("model.key.secretRef")},
+		"field removed":  {"name: a\nmodel:\n  key: { secretRef: k }\n", "model:\n  key: { secretRef: k }\n", "", remove("model")},
 		"from nothing":   {"", "", "run:\n  turns: 5\n", set("run.turns", "5")},
 		"under a null":   {"run:\n", "run:\n", "run:\n  turns: 5\n", set("run.turns", "5")},
 		"only comments":  {"# Mine.\n", "\n", "\nname: a\n", set("name", "a")},
