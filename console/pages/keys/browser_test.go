@@ -105,7 +105,7 @@ func TestTheBrowserSealsAndSendsNoValue(t *testing.T) {
 	submit(t, tab, canary, "write https://example.com")
 	do(chromedp.SetValue("#key-destinations", "https://example.com/"+canary))
 	submit(t, tab, canary, "also in the name or the destinations")
-	if sent := wire.count("POST /keys "); sent != 1 {
+	if sent := wire.count(`"boxes"`); sent != 1 {
 		t.Errorf("%d keys were sent, want only the first", sent)
 	}
 	do(chromedp.SetValue("#key-destinations", "HTTPS://Example.com:443/, npm:server"))

@@ -44,7 +44,7 @@ func (r row) Trouble() string {
 	return ""
 }
 
-// WantedOn reports whether the dock lacks the key, and runs a stack that names it.
+// WantedOn reports whether the dock lacks the key, and runs a stack that requires it.
 func (r row) WantedOn(h Holding) bool { return h.Lacks() && slices.Contains(r.Need.Docks, h.Dock.ID) }
 
 // Beyond lists where specs and servers would send the key that it is not sealed for.

@@ -19,7 +19,7 @@ type need struct {
 	Stacks       []string
 	Servers      []store.ServerCard
 	Required     bool     // something cannot start without it
-	Docks        []string // the ids of those that run its stacks
+	Docks        []string // the ids of those that run a stack which requires it
 	Destinations []sealing.Destination
 	Token        *catalog.Token
 }
@@ -40,7 +40,11 @@ func readNeeds(ctx context.Context, db *store.DB) (needs, error) {
 	for _, saved := range specs {
 		if stack, _ := spec.Parse(saved.Name+".yaml", []byte(saved.Source)); stack != nil {
 			for _, use := range stackUses(stack) {
-				all.add(use, func(n *need) { n.Stacks, n.Docks = union(n.Stacks, saved.Name), union(n.Docks, saved.Docks...) })
+				all.add(use, func(n *need) {
+					if n.Stacks = union(n.Stacks, saved.Name); !use.optional {
+						n.Docks = union(n.Docks, saved.Docks...)
+					}
+				})
 			}
 		}
 	}

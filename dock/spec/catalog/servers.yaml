@@ -32,7 +32,7 @@
     page: https://github.com/settings/personal-access-tokens/new
     power: >-
       It acts as its owner, within the repositories and permissions that you give it, so choose few.
-      For tools that only read, change the url to https://api.githubcopilot.com/mcp/readonly.
+      For tools that only read, end the url in /mcp/readonly.
   server: |
     name: github
     url: https://api.githubcopilot.com/mcp/
