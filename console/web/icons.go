@@ -19,7 +19,6 @@ var icons = map[string]string{
 	"dock":     "M4 4.5h16v6H4zM4 13.5h16v6H4zM7.5 7.5h.1M7.5 16.5h.1",
 	"edit":     "M4 20l1-4.5L16 4.5 19.5 8l-11 11zM14 6.5l3.5 3.5",
 	"external": "M14 4h6v6M20 4l-9 9M18 14v6H4V6h6",
-	"globe":    ring + "M3 12h18M12 3c-5 5-5 13 0 18M12 3c5 5 5 13 0 18",
 	"home":     "M4 10.5 12 4l8 6.5V20h-5.5v-6h-5v6H4z",
 	"info":     ring + "M12 11v5.5M12 7.7v.1",
 	"key":      "M3.5 15.5a4.5 4.5 0 1 0 9 0 4.5 4.5 0 1 0-9 0M11.3 12.3 19.5 4M16.5 7l3 3",
@@ -35,7 +34,6 @@ var icons = map[string]string{
 	"signout":  "M10 4H5v16h5M10 12h10M16 8l4 4-4 4",
 	"spec":     "M5.5 3H14l4.5 4.5V21h-13zM13.5 3v5h5M9 13h6M9 16.5h6",
 	"trash":    "M4 7h16M9.5 7V4h5v3M6 7l1 13h10l1-13M10 11v5M14 11v5",
-	"user":     "M8 8a4 4 0 1 0 8 0 4 4 0 1 0-8 0M4.5 20.5c.5-7.5 14.5-7.5 15 0",
 	"x":        "M6 6l12 12M18 6 6 18",
 }
 

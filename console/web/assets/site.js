@@ -1,6 +1,5 @@
 // What pages ask for with data attributes:
-//   data-live="URL"      keep the element's content as that fragment, until the reply
-//                        has "X-Live: stop" or a data-live-stop; data-live-go="PATH" leaves the page
+//   data-live="URL"      keep the element's content as that fragment, until it holds a data-live-stop
 //   data-target="#id"    submit the form in the background, and show the reply there
 //   data-confirm="TEXT"  ask before submitting
 //   data-busy="TEXT"     a submit button's label while it waits
@@ -46,9 +45,6 @@
     if (inUse(element)) return;
     if (html !== shown.get(element)) replace(element, html);
     shown.set(element, html);
-    if (reply.headers.get("X-Live") === "stop") delete element.dataset.live;
-    const onward = element.querySelector("[data-live-go]");
-    if (onward) location.assign(onward.dataset.liveGo);
   }
 
   async function refreshAll() {
