@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"sync"
 	"time"
 
 	"sleevedock/observe"
@@ -15,36 +16,82 @@ const (
 	// MostCalls is how many calls are kept one by one. Older ones still count in the totals.
 	MostCalls = 5_000_000
 
-	// expiryStep is how many rows one transaction deletes, so that docks never wait long to write.
-	expiryStep = 2000
+	// rowsAtOnce is about how many rows one transaction adds or deletes, so that no writer waits long.
+	rowsAtOnce = 2000
 )
+
+// A batch is one call of [DB.AppendEvents].
+type batch struct {
+	dockID string
+	events []observe.Event
+	done   bool
+	err    error
+}
+
+// An eventQueue lets the batches that arrive during one commit share the next. A fleet
+// sends many small ones, and a commit costs far more than a row.
+type eventQueue struct {
+	turn    sync.Mutex // held for a commit; guards each batch's done and err
+	mu      sync.Mutex
+	waiting []*batch
+}
+
+// take removes the oldest batches, up to about rowsAtOnce events.
+func (q *eventQueue) take() (batches []*batch) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for size := 0; size < rowsAtOnce && len(q.waiting) > 0; q.waiting = q.waiting[1:] {
+		batches, size = append(batches, q.waiting[0]), size+len(q.waiting[0].events)
+	}
+	return batches
+}
 
 // AppendEvents stores a dock's events, which come in the order of their numbers.
 // It drops any whose number is not above [DB.LastEvent].
 func (db *DB) AppendEvents(ctx context.Context, dockID string, events []observe.Event) error {
-	return doing("storing events", db.transact(ctx, func(tx *sql.Tx) error {
-		return appendEvents(ctx, tx, dockID, events)
-	}))
+	queue, mine := &db.arriving, &batch{dockID: dockID, events: events}
+	queue.mu.Lock()
+	queue.waiting = append(queue.waiting, mine)
+	queue.mu.Unlock()
+
+	ctx = context.WithoutCancel(ctx) // this dock's leaving must not fail the others' batches
+	queue.turn.Lock()
+	defer queue.turn.Unlock()
+	for !mine.done {
+		batches := queue.take()
+		err := db.transact(ctx, func(tx *sql.Tx) error { return appendBatches(ctx, tx, batches) })
+		for _, b := range batches {
+			b.done, b.err = true, err
+		}
+	}
+	return doing("storing events", mine.err)
 }
 
-func appendEvents(ctx context.Context, tx *sql.Tx, dockID string, events []observe.Event) error {
-	// Writing the cursor to read it locks its row, so two links of one dock take turns.
-	last, err := one(ctx, tx, `INSERT INTO event_cursors VALUES ($1, 0)
-		ON CONFLICT (dock_id) DO UPDATE SET last = event_cursors.last RETURNING last`, column[int64], dockID)
+func appendBatches(ctx context.Context, tx *sql.Tx, batches []*batch) error {
+	// Writing a cursor locks its row, so two links of one dock take turns.
+	advance, err := tx.PrepareContext(ctx, `INSERT INTO event_cursors VALUES ($1, $2)
+		ON CONFLICT (dock_id) DO UPDATE SET last = CASE WHEN $2 > event_cursors.last THEN $2 ELSE event_cursors.last END RETURNING last`)
 	if err != nil {
 		return err
 	}
-	news, now := newIntake(dockID), time.Now()
-	for _, event := range events {
-		if event.Seq > last {
-			last = event.Seq
-			news.add(bounded(event, now))
+	defer advance.Close()
+	news, now := &intake{byStart: map[callKey]*Call{}}, time.Now()
+	for _, b := range batches {
+		var last int64
+		if err := advance.QueryRowContext(ctx, b.dockID, 0).Scan(&last); err != nil {
+			return err
+		}
+		for _, event := range b.events {
+			if event.Seq > last {
+				last = event.Seq
+				news.add(dockEvent{b.dockID, bounded(event, now)})
+			}
+		}
+		if err := advance.QueryRowContext(ctx, b.dockID, last).Scan(&last); err != nil {
+			return err
 		}
 	}
-	if err := news.write(ctx, tx); err != nil {
-		return err
-	}
-	return exec(ctx, tx, `UPDATE event_cursors SET last = $2 WHERE dock_id = $1`, dockID, last)
+	return news.write(ctx, tx)
 }
 
 // LastEvent returns the number of the last event stored for a dock, expired or not, or 0.
@@ -89,7 +136,7 @@ func (db *DB) expireEvents(ctx context.Context, now time.Time, mostCalls int) er
 func (db *DB) deleteBefore(ctx context.Context, table, condition string, end int64) error {
 	rows := ` FROM ` + table + ` WHERE ` + condition + ` AND at < $1`
 	for {
-		at, err := one(ctx, db.readers, `SELECT at`+rows+` ORDER BY at LIMIT 1 OFFSET $2`, column[int64], end, expiryStep)
+		at, err := one(ctx, db.readers, `SELECT at`+rows+` ORDER BY at LIMIT 1 OFFSET $2`, column[int64], end, rowsAtOnce)
 		if errors.Is(err, ErrNotFound) {
 			return exec(ctx, db.writer, `DELETE`+rows, end)
 		}

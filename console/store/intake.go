@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"slices"
@@ -9,17 +10,21 @@ import (
 	"sleevedock/observe"
 )
 
-// An intake folds one dock's new events into the rows that they change.
+// An intake folds new events into the rows that they change.
 type intake struct {
-	dockID  string
-	calls   []*Call
-	bySeq   map[int64]*Call
-	gaps    []observe.Event
-	blocked []observe.Event
+	calls         []*Call
+	byStart       map[callKey]*Call
+	gaps, blocked []dockEvent
 }
 
-func newIntake(dockID string) *intake {
-	return &intake{dockID: dockID, bySeq: map[int64]*Call{}}
+type dockEvent struct {
+	dockID string
+	observe.Event
+}
+
+type callKey struct {
+	dockID string
+	seq    int64
 }
 
 // bounded keeps a dock's wrong clock or numbers from outliving the retention or spoiling a total.
@@ -38,7 +43,7 @@ func bounded(e observe.Event, now time.Time) observe.Event {
 	return e
 }
 
-func (in *intake) add(e observe.Event) {
+func (in *intake) add(e dockEvent) {
 	switch {
 	case e.Kind == observe.Gap:
 		in.gaps = append(in.gaps, e)
@@ -60,20 +65,17 @@ func (in *intake) add(e observe.Event) {
 }
 
 // call returns the row for the call that e is a part of.
-func (in *intake) call(e observe.Event) *Call {
-	seq := e.Call
-	if seq == 0 {
-		seq = e.Seq
-	}
-	if in.bySeq[seq] == nil {
-		in.bySeq[seq] = &Call{
-			Position: Position{At: e.Time.Add(-time.Duration(e.Duration)), DockID: in.dockID, Seq: seq},
+func (in *intake) call(e dockEvent) *Call {
+	key := callKey{e.dockID, cmp.Or(e.Call, e.Seq)}
+	if in.byStart[key] == nil {
+		in.byStart[key] = &Call{
+			Position: Position{At: e.Time.Add(-time.Duration(e.Duration)), DockID: e.dockID, Seq: key.seq},
 			Stack:    e.Stack, Server: e.Server, Tool: e.Tool, Caller: e.Caller, Run: e.Run,
 			Outcome: Running, ArgumentBytes: e.ArgumentBytes,
 		}
-		in.calls = append(in.calls, in.bySeq[seq])
+		in.calls = append(in.calls, in.byStart[key])
 	}
-	return in.bySeq[seq]
+	return in.byStart[key]
 }
 
 func (in *intake) write(ctx context.Context, tx *sql.Tx) error {
@@ -118,12 +120,12 @@ func (in *intake) writeCalls(ctx context.Context, tx *sql.Tx) error {
 
 func (in *intake) writeGaps(ctx context.Context, tx *sql.Tx) error {
 	for _, gap := range in.gaps {
-		err := exec(ctx, tx, `INSERT INTO event_gaps VALUES ($1, $2, $3, $4)`, in.dockID, gap.Seq, gap.Time.UnixMicro(), gap.Lost)
+		err := exec(ctx, tx, `INSERT INTO event_gaps VALUES ($1, $2, $3, $4)`, gap.dockID, gap.Seq, gap.Time.UnixMicro(), gap.Lost)
 		if err != nil {
 			return err
 		}
 		err = exec(ctx, tx, `UPDATE calls SET outcome = $3 WHERE dock_id = $1 AND seq < $2 AND outcome IN ('running', 'waiting')`,
-			in.dockID, gap.Seq, Unreported)
+			gap.dockID, gap.Seq, Unreported)
 		if err != nil {
 			return err
 		}
@@ -137,7 +139,7 @@ func (in *intake) writeBlocked(ctx context.Context, tx *sql.Tx) error {
 			err := exec(ctx, tx, `INSERT INTO blocked_hosts VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 1, $9)
 				ON CONFLICT (grain, at, dock_id, stack, server, host, reason, allow)
 				DO UPDATE SET attempts = blocked_hosts.attempts + 1, last_at = excluded.last_at`,
-				g.length.Microseconds(), e.Time.Truncate(g.length).UnixMicro(), in.dockID, e.Stack, e.Server,
+				g.length.Microseconds(), e.Time.Truncate(g.length).UnixMicro(), e.dockID, e.Stack, e.Server,
 				e.Host, e.Reason, e.Allow, e.Time.UnixMicro())
 			if err != nil {
 				return err

@@ -39,6 +39,8 @@ type DB struct {
 	file    *database.File
 	writer  *sql.DB // one connection: inside a transaction, use only the transaction
 	readers *sql.DB
+
+	arriving eventQueue
 }
 
 // Open opens the store at path, creating it if it is absent and upgrading it if it is older.

@@ -98,17 +98,18 @@ func (s section) decide(r *web.Request) error {
 		return err
 	}
 	decision := link.Decision{ID: r.PathValue("id"), Allow: true, By: r.Member.Email}
-	flash := "The call was approved."
+	done := "approved"
 	if verdict == "deny" {
-		decision.Allow, decision.Reason, flash = false, r.Field("reason"), "The call was denied."
+		decision.Allow, decision.Reason, done = false, r.Field("reason"), "denied"
 	}
 	call, err := s.docks.Decide(r.Context(), dock.ID, decision)
 	if err != nil {
 		return refuse(r, "Approval", dock.Name, approvalsPath, err)
 	}
-	if err := r.Audit("call."+verdict, fmt.Sprintf("%.64s/%.128s in %.64s on %s", call.Server, call.Tool, call.Stack, dock.Name)); err != nil {
+	if err := r.Audit(done+" call", fmt.Sprintf("%.64s/%.128s in %.64s on %s", call.Server, call.Tool, call.Stack, dock.Name)); err != nil {
 		return err
 	}
+	flash := "The call was " + done + "."
 	if call.Run != "" {
 		return r.Redirect(runPath(dock.ID, call.Run), flash)
 	}
@@ -117,6 +118,9 @@ func (s section) decide(r *web.Request) error {
 
 // mostIndent bounds length times depth, which is what indenting costs.
 const mostIndent = 1 << 24
+
+// unescapeMarkup undoes what encoding did on the link, which makes a shell command hard to read.
+var unescapeMarkup = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
 
 // readable lays out JSON for a person to judge. It escapes the characters that are
 // invisible or reorder others, so what is approved is what was seen.
@@ -127,7 +131,7 @@ func readable(arguments json.RawMessage) string {
 		arguments = indented.Bytes()
 	}
 	var text strings.Builder
-	for _, c := range string(arguments) {
+	for _, c := range unescapeMarkup.Replace(string(arguments)) {
 		if c == '\n' || unicode.IsPrint(c) && !unicode.In(c, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
 			text.WriteRune(c)
 			continue

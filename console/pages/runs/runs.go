@@ -171,7 +171,7 @@ func (s section) start(r *web.Request) error {
 	if page.Refusal != nil {
 		return s.showList(r.Status(page.Refusal.status), page)
 	}
-	if err := r.Audit("run.start", runSubject(run, chosen.Dock)); err != nil {
+	if err := r.Audit("started run", runSubject(run, chosen.Dock)); err != nil {
 		return err
 	}
 	return r.Redirect(runPath(chosen.Dock.ID, run.ID), "")

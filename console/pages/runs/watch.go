@@ -63,7 +63,7 @@ func (s section) watch(r *web.Request) error {
 		}
 		page.Gap = len(gaps) > 0
 	}
-	return show(r, "run.html", fmt.Sprintf("Run %.8s", page.ID), page)
+	return show(r, "run.html", fmt.Sprintf("Run %.10s", page.ID), page)
 }
 
 func (s section) cancel(r *web.Request) error {
@@ -75,7 +75,7 @@ func (s section) cancel(r *web.Request) error {
 	if err != nil {
 		return refuse(r, "Cancel the run", dock.Name, runPath(dock.ID, r.PathValue("run")), err)
 	}
-	if err := r.Audit("run.cancel", runSubject(run, dock)); err != nil {
+	if err := r.Audit("cancelled run", runSubject(run, dock)); err != nil {
 		return err
 	}
 	return r.Redirect(runPath(dock.ID, run.ID), "")
