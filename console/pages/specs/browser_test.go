@@ -42,10 +42,10 @@ func TestWritingASpecInABrowser(t *testing.T) {
 	const want = "name: triage\ninstructions: |\n  One.\n  Two.\nmcpServers:\n  - name: wiki # from the MCP card wiki, revision 1\n    url: https://wiki.example\n    tools: [read]\n"
 	wantText(t, read(`source.value`), want)
 
-	read(`source.value += "modle: x\n"`)
+	read(`source.value += "colour: x\n"`)
 	press("apply")
 	do(chromedp.Click(chromedp.CSS(`[data-line]`)))
-	wantText(t, read(`source.value.slice(source.selectionStart, source.selectionEnd) + document.querySelector(".gutter .bad").textContent`), "modle: x9")
+	wantText(t, read(`source.value.slice(source.selectionStart, source.selectionEnd) + document.querySelector(".gutter .bad").textContent`), "colour: x9")
 	do(chromedp.KeyEvent("# mended"))
 	press("form")
 	press("apply")

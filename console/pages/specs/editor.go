@@ -283,7 +283,7 @@ func (h handlers) fillForm(r *web.Request, e *editor, d *draft.Draft, toolsOf in
 			server.Keys = e.parsed.Servers[i].KeyUses()
 		}
 		if i == toolsOf {
-			if server.Tools, err = h.listTools(r, e, server.Name); err != nil {
+			if server.Tools, err = h.listTools(r, e, d, server); err != nil {
 				return err
 			}
 		}

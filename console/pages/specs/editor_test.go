@@ -60,7 +60,7 @@ func TestProblemsStandAtTheirFieldsOrLines(t *testing.T) {
 	m := newTeam(t)
 	m.create(triage)
 	e := open(m.me, editor).press("save", "stack.schedule.cron", "every <b>day", "server0.url", "http://github.example")
-	e.Want(http.StatusUnprocessableEntity, `href="#stack.schedule.cron"`, `href="#server0.url"`, `<small class="error">must have five fields`).Lacks("<b>")
+	e.Want(http.StatusUnprocessableEntity, `href="#stack.schedule.cron"`, `href="#server0.url"`, `<small class="error">When: must have five fields`).Lacks("<b>")
 	wantText(t, e.values.Get("stack.schedule.cron"), "every <b>day")
 	e.press("yaml").Want(http.StatusOK, `data-line="12"`, `data-line="16"`)
 
@@ -78,8 +78,10 @@ func TestAPastedKeyIsNeitherStoredNorSentOn(t *testing.T) {
 	m := newTeam(t)
 	dock := m.pair("attic")
 	dock.Answer(func(a *docktest.Answers) {
-		a.Test = func(link.TestRequest) (link.TestResult, error) {
-			t.Error("the dock was sent the spec")
+		a.Test = func(request link.TestRequest) (link.TestResult, error) {
+			if bytes.Contains(request.Source, []byte("ghp_")) {
+				t.Error("the dock was sent the key")
+			}
 			return link.TestResult{}, nil
 		}
 	})
@@ -88,7 +90,7 @@ func TestAPastedKeyIsNeitherStoredNorSentOn(t *testing.T) {
 	for _, field := range []string{"stack.model.key.secretRef", "stack.instructions", "server0.url"} {
 		e := open(m.me, editor).press("apply", field, pasted)
 		e.Want(http.StatusUnprocessableEntity, "looks like a pasted key")
-		e.press("tools:0").Want(http.StatusOK, "No dock was asked")
+		e.press("tools:0").Want(http.StatusOK)
 	}
 	m.put("triage", triage+"# "+pasted+"\n").Want(http.StatusUnprocessableEntity, `"line":26`).Lacks(pasted)
 	for _, file := range must(os.ReadDir(m.Dir)) {
@@ -185,6 +187,11 @@ func TestToolsAreTickedFromTheRealList(t *testing.T) {
 	e.press("yaml").Lacks("tools:")
 	e.press("tools:0", "server0.ticked", "*").Want(http.StatusOK, "1 of 2 ticked")
 	open(m.me, editor).press("tools:0", "server0.url", "https://down.example").Want(http.StatusOK, "HTTP 401", "<b>trace").Lacks("<b>")
+
+	halfWritten := "model: {provider: openai}\nmcpServers:\n  a: {url: https://a.example}\n  b: {url: nowhere}\n"
+	e = open(m.me, "/specs/_new?view=yaml").press("form", "source", halfWritten)
+	e.press("tools:0").Want(http.StatusOK, "2 of 2 ticked")
+	e.press("tools:1").Want(http.StatusOK, "No dock was asked")
 
 	dock.Stop()
 	m.awaitPage("/specs", "offline")

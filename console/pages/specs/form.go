@@ -73,7 +73,7 @@ var serverFields = []field{
 	{at: "egress", Label: "Hosts it may reach", Kind: commas, Wide: true, Placeholder: "The same as the sleeve", Hint: "With commas between, or none.", needs: "command image"},
 	{at: "tools", Label: "Tools", Kind: commas, Wide: true, Placeholder: "All", Hint: "Names or patterns such as get_*, with commas between, or none."},
 	{at: "approve", Label: "Tools that wait for approval", Kind: commas, word: "writes", Placeholder: "None", Hint: approveHint},
-	{at: "enabled", Label: "Switch", Kind: choice, Options: []option{{"", "On"}, {"false", "Off"}}},
+	{at: "enabled", Label: "Enabled", Kind: choice, Options: []option{{"", "On"}, {"false", "Off"}}},
 }
 
 // A control is a field with its value in one draft.

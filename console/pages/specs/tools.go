@@ -1,6 +1,7 @@
 package specs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -32,14 +33,29 @@ type tickedTool struct {
 	Ticked, Blocked bool
 }
 
-// listTools has a dock list the tools of the editor's server of that name.
-func (h handlers) listTools(r *web.Request, e *editor, name string) (*toolChoice, error) {
-	index := -1
-	if e.parsed != nil {
-		index = slices.IndexFunc(e.parsed.Servers, func(s spec.Server) bool { return s.Name == name })
+// alone returns a spec of one server and what it inherits, so that the rest may be half written.
+func (s *serverForm) alone(d *draft.Draft) (string, error) {
+	return rewrite("mcpServers: []\n", func(only *draft.Draft) error {
+		for _, field := range []string{"env", "egress", "limits"} {
+			if value := d.Get(draft.Path{field}); value != nil {
+				only.Set(draft.Path{field}, draft.Copy(value))
+			}
+		}
+		only.Set(serversPath.In("0"), draft.Copy(d.Get(s.path)))
+		only.Set(serversPath.In("0", "name"), draft.Scalar(s.Name))
+		return nil
+	})
+}
+
+// listTools has a dock list the tools of one of the editor's servers.
+func (h handlers) listTools(r *web.Request, e *editor, d *draft.Draft, s *serverForm) (*toolChoice, error) {
+	source, err := s.alone(d)
+	if err != nil {
+		return nil, err
 	}
-	if index < 0 {
-		return &toolChoice{Fault: &link.Fault{Message: "No dock was asked, because the spec has errors.", Remedy: "mend those at the top of the page"}}, nil
+	parsed, _ := check(cmp.Or(e.Name, "unsaved"), source)
+	if parsed == nil {
+		return &toolChoice{Fault: &link.Fault{Message: "No dock was asked, because this server has errors.", Remedy: "mend those that are marked"}}, nil
 	}
 	dock, ok := e.dockToAsk()
 	if !ok {
@@ -51,17 +67,17 @@ func (h handlers) listTools(r *web.Request, e *editor, name string) (*toolChoice
 	if err != nil {
 		return nil, err
 	}
-	server := e.parsed.Servers[index]
+	server := parsed.Servers[0]
 	var result link.TestResult
 	if stack := stackOn(dock, e.Name); stack.Version == e.stored.Applied && runs(stack, applied, server) {
 		var list link.ToolList
 		list, err = h.docks.Tools(ctx, dock.ID, link.ToolsRequest{Stack: e.Name, Server: server.Name})
 		result.Tools = list.Tools
 	} else {
-		if err := r.Audit("tested server", fmt.Sprintf("%s of spec %s, on %s", server.Name, e.parsed.Name, dock.Name)); err != nil {
+		if err := r.Audit("tested server", fmt.Sprintf("%s of spec %s, on %s", server.Name, parsed.Name, dock.Name)); err != nil {
 			return nil, err
 		}
-		result, err = h.docks.Test(ctx, dock.ID, link.TestRequest{Stack: e.parsed.Name, Source: []byte(e.Source), Server: server.Name})
+		result, err = h.docks.Test(ctx, dock.ID, link.TestRequest{Stack: parsed.Name, Source: []byte(source), Server: server.Name})
 	}
 	if err != nil {
 		result.Fault = unanswered(dock.Name, err)
