@@ -95,6 +95,9 @@ func (r Run) Do(ctx context.Context) (answer string, err error) {
 			return "", err
 		}
 	}
+	if isBlank(l.answer) {
+		return "", errors.New("the model stopped without an answer: see what it did in the transcript, or continue the run to ask for one")
+	}
 	return l.answer, nil
 }
 

@@ -189,3 +189,13 @@ func BenchmarkLongRun(b *testing.B) {
 		})
 	}
 }
+
+func TestABlankAnswerFailsTheRunWhichCanBeContinued(t *testing.T) {
+	onEachAPI(t, func(t *testing.T, api modeltest.API) {
+		s := newStack(t, api, write(1), modeltest.Say(" "), done)
+		_ = s.fails("without an answer")
+		s.follow("What did you do?")
+		s.answers("Done.")
+		s.wrote(numbered(1))
+	})
+}
