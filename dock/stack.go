@@ -224,7 +224,8 @@ func (s *stack) publish() {
 			entry.Offers, entry.NeedsApproval = desired.OffersBuiltin, desired.BuiltinNeedsApproval
 		} else {
 			described := &desired.Servers[i-1]
-			entry.NeedsApproval, entry.Guarded, entry.Search = described.NeedsApproval, described.Approve.Patterns, described.ToolSearch
+			entry.NeedsApproval, entry.Search = described.NeedsApproval, described.ToolSearch
+			entry.Guarded, entry.Blocked = described.Approve.Patterns, described.BlockedTools
 			entry.Prefix, entry.Offers, entry.Expected = described.Prefix, described.Offers, described.Tools
 			entry.Credentials = call.Credentials(described.Credentials)
 		}

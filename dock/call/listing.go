@@ -74,7 +74,7 @@ func (s *source) withhold(e *entry, reason error) {
 const shownWarnings = 20
 
 // Warnings says, masked, which of a server's tools are withheld and why, and
-// what in its Expected and Guarded it lacks.
+// what in its Expected, Blocked and Guarded it lacks.
 func (p *Path) Warnings(server string) []string {
 	t := p.table.Load()
 	s := t.source(server)
@@ -88,6 +88,11 @@ func (p *Path) Warnings(server string) []string {
 	for _, name := range s.Expected {
 		if !isGlob(name) && !s.has(name) {
 			warnings = append(warnings, fmt.Sprintf("`tools` names %q, which the server does not have", t.config.Masker.Mask(name)))
+		}
+	}
+	for _, name := range s.Blocked {
+		if !isGlob(name) && !s.has(name) {
+			warnings = append(warnings, fmt.Sprintf("`blockedTools` names %q, which the server does not have, so it blocks nothing", t.config.Masker.Mask(name)))
 		}
 	}
 	for _, pattern := range s.Guarded {

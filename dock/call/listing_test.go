@@ -31,3 +31,10 @@ func TestAMisspeltApprovalLeavesNothingOpen(t *testing.T) {
 		}
 	}
 }
+
+func TestAMisspeltBlockIsWarnedOf(t *testing.T) {
+	path := newTestPath(t, Server{Name: "srv", Client: listingServer(t, `{"name":"echo"}`), Blocked: []string{"echo", "ehco", "drop_*"}})
+	if got := path.Warnings("srv"); len(got) != 1 || !strings.Contains(got[0], `"ehco"`) {
+		t.Errorf("the warnings are %q", got)
+	}
+}

@@ -39,6 +39,7 @@ type Server struct {
 	Timeout      time.Duration          // bounds a call's wait for its first start; zero: a minute
 	Credentials  Credentials
 	Expected     []string // the spec's `tools` patterns
+	Blocked      []string // and its `blockedTools` patterns
 	// NeedsApproval is asked with the server's own name for a tool; nil: none does.
 	NeedsApproval func(tool string, readOnly bool) bool
 	Guarded       []string // the spec's `approve` patterns
