@@ -87,6 +87,8 @@ func readServer(m *mapping, stack *Spec) Server {
 		AutoReconnect: m.get("autoReconnect").boolean(true),
 		ToolSearch:    m.get("toolSearch").boolean(stack.ToolSearch),
 		Enabled:       m.get("enabled").boolean(true),
+		Elicitation:   m.get("elicitation").boolean(false),
+		SharedFrom:    parsed(m.get("sharedFrom"), "", "remove it: a console writes it", parseSharedFrom),
 	}
 	if server.Name != "" {
 		server.Prefix = server.Name + "__"

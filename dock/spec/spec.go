@@ -34,6 +34,9 @@ type Spec struct {
 	MaxResultChars int
 	Servers        []Server
 
+	Project, Role string // what a console shares servers by; with no role, it shares none
+	OwnServers    bool   // each run also gets the servers of /workspace/.mcp.json
+
 	Builtins        []string // nil: all; see OffersBuiltin
 	Approve         Approve  // for the built-in tools; each server has its own
 	ApprovalTimeout time.Duration
@@ -86,6 +89,8 @@ type Server struct {
 	Timeout                time.Duration
 	Credentials            string // mask, block or allow: for those in a result that the dock does not hold
 	AutoReconnect, Enabled bool
+	Elicitation            bool   // it is told that it may ask the caller questions
+	SharedFrom             string // "organization" or "project NAME", as a console writes it; empty for the spec's own
 	Remote                 *Remote
 	Local                  *Local
 }

@@ -45,6 +45,9 @@ func readStack(f field, filename string) *Spec {
 	defer m.refuseUnknown()
 	spec := &Spec{
 		Name:            readStackName(m.get("name"), filename),
+		Project:         parsed(m.get("project"), "", "use "+NameRule, matching(stackName)),
+		Role:            m.get("role").oneOf("", Roles()...),
+		OwnServers:      m.get("ownServers").boolean(false),
 		Model:           readModel(m.get("model")),
 		Env:             readStackEnv(m.get("env")),
 		Egress:          readEgress(m.get("egress"), publicHosts()),
@@ -73,16 +76,18 @@ func readStack(f field, filename string) *Spec {
 	return spec
 }
 
+// NameRule says in words what can name a stack or a project.
+const NameRule = "at most 63 lower-case letters, digits, _, - and ., starting with a letter or digit"
+
 var stackName = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,62}$`)
 
 func readStackName(f field, filename string) string {
-	const rule = "at most 63 lower-case letters, digits, _, - and ., starting with a letter or digit"
 	if f.present() {
-		return parsed(f, "", "use "+rule, matching(stackName))
+		return parsed(f, "", "use "+NameRule, matching(stackName))
 	}
 	name := strings.TrimSuffix(filepath.Base(filename), filepath.Ext(filename))
 	if !stackName.MatchString(name) {
-		f.fail("is missing, and the file's name cannot name a stack", "add a name of "+rule)
+		f.fail("is missing, and the file's name cannot name a stack", "add a name of "+NameRule)
 	}
 	return name
 }

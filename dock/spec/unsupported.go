@@ -22,8 +22,6 @@ var unsupported = []struct {
 	value  string // empty for the field whatever it holds
 	remedy string
 }{
-	{inStack, "project", "", "remove it"},
-	{inStack, "role", "", "remove it"},
 	{inServer, "auth", "", "remove it, and send a key in headers"},
 	{inServer, "scopes", "", "remove it"},
 	{inServer, "start", "lazy", "use eager"},
