@@ -77,6 +77,8 @@ type services struct {
 	events *observe.Log
 	ledger *runs.Ledger
 	log    *slog.Logger
+
+	monitors monitors
 }
 
 // Open locks the home, clears away what an earlier dock left behind, and starts
@@ -101,12 +103,13 @@ func Open(ctx context.Context, options Options) (_ *Dock, err error) {
 		return nil, err
 	}
 	d.ledger = d.newLedger()
-	if d.events, err = observe.Open(d.db, d.log); err != nil {
+	if err := d.openEvents(ctx); err != nil {
 		return nil, err
 	}
 	if err := d.openMachine(ctx); err != nil {
 		return nil, err
 	}
+	d.startTraces()
 	stored, err := d.db.Stacks(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("reading the stored specs: %w", err)
@@ -166,7 +169,7 @@ func (d *Dock) release() error {
 		errs = append(errs, d.Machine.Close())
 	}
 	if d.events != nil {
-		errs = append(errs, d.events.Close())
+		errs = append(errs, d.events.Close(), d.monitors.close())
 	}
 	if d.db != nil {
 		errs = append(errs, d.db.Close())
