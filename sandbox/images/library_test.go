@@ -176,7 +176,7 @@ func TestPythonIsPackedWholeAndWithoutItsPackages(t *testing.T) {
 	write(t, shims+"/uv", "#!/bin/sh\nexit 1\n")
 	onlyOnPath(t, shims)
 	runtime := get(t, library, Want{Kind: Python})
-	got := shell(t, d.engine, runtime, `uv venv -q --offline v
+	got := shell(t, d.engine, runtime, `uv venv -q --offline --python "$(readlink -f "$(command -v python3)")" v
 		v/bin/python -c 'import bz2, ctypes, lzma, platform, sqlite3, ssl, zoneinfo
 zoneinfo.ZoneInfo("Europe/Berlin"); ctypes.CDLL("libstdc++.so.6")
 assert ssl.create_default_context().get_ca_certs()

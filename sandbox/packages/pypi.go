@@ -22,7 +22,8 @@ const (
 	// peekWheel unpacks one package as if for a Python newer than any, to learn which it needs.
 	peekWheel = `exec uv pip install --no-build --no-deps --python python3 --python-version 3.99 --target ` + uvScratch + `/peek -- "$@"`
 	// installWheels starts no Python once a package is there, since a .pth file would run in it.
-	installWheels = `uv venv --quiet --python python3 ` + venv + `
+	// An environment finds the standard library from where its Python really is, not from a link to it.
+	installWheels = `uv venv --quiet --python "$(readlink -f "$(command -v python3)")" ` + venv + `
 exec uv pip install --no-build --python ` + venvPython + ` -- "$@"`
 )
 
