@@ -14,6 +14,7 @@ type revision struct {
 	spec        *spec.Spec
 	source      []byte
 	appliedAt   time.Time
+	extended    bool // spec also holds the workspace's own servers
 	version     int  // the console's
 	unscheduled bool // another dock fires its schedule
 }
@@ -25,8 +26,8 @@ func (s *stack) apply(wanted revision, keys keyring, now bool) {
 	defer s.mu.Unlock()
 	s.wanted, s.halted = wanted, nil
 	s.setClock(wanted)
-	if s.endHold != nil && !bytes.Equal(wanted.source, s.now.source) {
-		if now {
+	if s.endHold != nil {
+		if now && !bytes.Equal(wanted.source, s.now.source) {
 			s.endHold(&api.Error{Message: "a new spec was applied with --now"})
 		} else {
 			wanted = s.now.revision
@@ -87,7 +88,7 @@ func (s *stack) hold(ctx context.Context, source []byte) (now setup, release fun
 
 // moveTo converges on a revision that is not the present one. The caller holds s.mu.
 func (s *stack) moveTo(next revision) {
-	if next.spec != nil && !bytes.Equal(next.source, s.now.source) && s.alive.Err() == nil {
+	if next.spec != nil && (s.now.extended || !bytes.Equal(next.source, s.now.source)) && s.alive.Err() == nil {
 		s.converge(next, s.now.keys, keepAll)
 	}
 }

@@ -32,10 +32,12 @@ type plan struct {
 	remote    *remotePlan
 	container *containerPlan
 
+	gated         *egress.Allowlist      // for a workspace's own server: all that even its URL may reach
 	source        string                 // the URL or package, without keys
 	keys          map[string]sealing.Key // those it is given
 	timeout       time.Duration
 	autoReconnect bool
+	elicitation   bool
 }
 
 type remotePlan struct {
@@ -74,7 +76,7 @@ func planServer(server *spec.Server, keys keyring) plan {
 	if !server.Enabled {
 		return plan{off: true}
 	}
-	p := plan{keys: map[string]sealing.Key{}, timeout: server.Timeout, autoReconnect: server.AutoReconnect}
+	p := plan{keys: map[string]sealing.Key{}, timeout: server.Timeout, autoReconnect: server.AutoReconnect, elicitation: server.Elicitation}
 	for _, use := range server.KeyUses() {
 		if key, ok := keys[use.Key]; ok {
 			p.keys[use.Key] = key.Key

@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"sleevedock/dock/api"
-	"sleevedock/dock/repos"
 	"sleevedock/dock/runs"
 	"sleevedock/dock/sleeve"
 	"sleevedock/dock/sleeve/model"
@@ -76,6 +77,7 @@ func (s *stack) carryOut(ctx context.Context, job *runs.Job) (answer string, err
 		s.rejectedKey.Store(nil)
 	} else if errors.Is(err, model.ErrKeyRejected) {
 		s.rejectedKey.Store(new(s.current().keys[now.spec.Model.Key.SecretRef].Value))
+		err = fmt.Errorf("%w, %s", err, s.whereKeysAreSet())
 	}
 	if err != nil && now.alive.Err() != nil {
 		err = context.Cause(now.alive)
@@ -98,6 +100,17 @@ func (s *stack) runHeld(ctx context.Context, now setup, job *runs.Job) (answer s
 			return "", err
 		}
 	}
+	if now.spec.OwnServers {
+		job.Waiting("the workspace's own servers are starting")
+		left, err := s.addOwnServers(ctx, now)
+		if err != nil {
+			return "", err
+		}
+		note = strings.TrimSpace(note + "\n" + left)
+	}
+	if !resumes {
+		s.announceFaults()
+	}
 	chosen := now.spec.Model
 	transport := s.dialer.Transport(chosen.BaseURL)
 	defer transport.CloseIdleConnections()
@@ -113,19 +126,19 @@ func (s *stack) runHeld(ctx context.Context, now setup, job *runs.Job) (answer s
 }
 
 // reportRun tells the webhook how a run ended, unless someone cancelled it.
-func (s *stack) reportRun(run api.Run, cause error) {
+func (s *stack) reportRun(run api.Run, keyRejected bool) error {
 	switch run.State {
 	case api.RunDone:
-		s.notify(spec.NotifyAnswer, "Run "+run.ID+" is done", run.Answer)
+		return s.tell(spec.NotifyAnswer, "Run "+run.ID+" is done", run.Answer)
 	case api.RunFailed:
 		kind, title := spec.NotifyFailure, "Run "+run.ID+" failed"
 		// A team that asked only for failures must hear of this one too.
-		rejected := errors.Is(cause, model.ErrKeyRejected) || errors.Is(cause, repos.ErrKeyRejected)
-		if rejected && s.current().spec.Notify.Wants(spec.NotifyKeyRejected) {
+		if keyRejected && s.current().spec.Notify.Wants(spec.NotifyKeyRejected) {
 			kind, title = spec.NotifyKeyRejected, title+": a key was rejected"
 		}
-		s.notify(kind, title, run.Error.Message+"\n"+cmp.Or(run.Error.Remedy, "See `dock runs show "+run.ID+"`."))
+		return s.tell(kind, title, run.Error.Message+"\n"+cmp.Or(run.Error.Remedy, "See `dock runs show "+run.ID+"`."))
 	}
+	return nil
 }
 
 func (d *Dock) runRoutes(mux *http.ServeMux) {

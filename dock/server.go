@@ -66,6 +66,7 @@ func (s *stack) startServer(name string, p plan, trial *packages.Launch) *server
 	config := mcpclient.Config{
 		Timeout:       p.timeout,
 		AutoReconnect: p.autoReconnect,
+		Elicitation:   p.elicitation,
 		Output:        started.output,
 		Known:         started.knownTools(),
 		OnChange: func() {
@@ -75,6 +76,9 @@ func (s *stack) startServer(name string, p plan, trial *packages.Launch) *server
 	}
 	if p.remote != nil {
 		config.Remote = &mcpclient.Remote{URL: p.remote.url, Header: p.remote.header, Protocol: p.remote.protocol, Transport: s.dialer.Transport(p.remote.url)}
+		if p.gated != nil {
+			config.Remote.Transport.DialContext = throughGate(s.dialer.Gate(*p.gated, nil))
+		}
 	} else {
 		config.Launch = started.launch
 	}

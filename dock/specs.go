@@ -60,7 +60,7 @@ func (d *Dock) store(ctx context.Context, wanted revision, now bool) (*stack, er
 	return s, nil
 }
 
-var errLocalStack = &api.Error{Code: link.CodeLocalName, Message: "a stack of this name was applied on the dock's machine, and is not overwritten", Remedy: "rename the spec, or run `dock remove` there"}
+var errLocalStack = &api.Error{Code: link.CodeLocalName, Message: "a stack of this name was applied on the dock's machine, and is not overwritten", Remedy: "rename the spec, or run `dock remove --purge` there, which deletes its workspace"}
 
 // claim returns the stack of a name, or nil, if the caller may change it. Neither
 // the console nor this machine's commands change the other's stacks.
@@ -84,7 +84,7 @@ func (d *Dock) restore(record state.Stack) {
 	if desired, fault := parseSpec(record.Name+".yaml", record.Source); fault != nil {
 		restored.now.fault = fault
 	} else {
-		restored.apply(revision{desired, record.Source, record.AppliedAt, record.Version, record.Unscheduled}, d.keyring(), false)
+		restored.apply(revision{spec: desired, source: record.Source, appliedAt: record.AppliedAt, version: record.Version, unscheduled: record.Unscheduled}, d.keyring(), false)
 	}
 	d.register(restored)
 }
@@ -110,6 +110,7 @@ func (d *Dock) remove(ctx context.Context, name string, request api.RemoveReques
 	if err != nil {
 		return err
 	}
+	defer d.retryRefused()
 	return <-gone
 }
 

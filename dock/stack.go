@@ -163,8 +163,12 @@ func (s *stack) converge(next revision, keys keyring, keep func(*server) bool) {
 	for i := range desired.Servers {
 		server := &desired.Servers[i]
 		p := planServer(server, keys)
+		p.fault = s.advise(p.fault)
 		if s.managed && p.container != nil {
 			p = refuseWidening(p, server.Local.Egress, desired.Egress)
+		}
+		if server.SharedFrom == fromWorkspace {
+			p.gated = &desired.Egress
 		}
 		place(server.Name, p)
 	}
@@ -215,7 +219,7 @@ func (s *stack) publish() {
 	desired := s.now.spec
 	config := call.Config{
 		Masker: s.now.masker, MaxResultChars: desired.MaxResultChars, MaxTools: model.MaxTools,
-		ApprovalTimeout: desired.ApprovalTimeout, OnApproval: s.announceApproval,
+		ApprovalTimeout: desired.ApprovalTimeout, OnApproval: s.announceApproval, OnLapse: s.announceLapse,
 	}
 	for i, server := range s.now.servers {
 		server.update()

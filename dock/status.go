@@ -49,10 +49,13 @@ func (s *stack) status() api.StackStatus {
 		}
 	}
 	status.Sleeve, status.Servers = servers[0], servers[1:]
+	for i, server := range s.now.spec.Servers {
+		status.Servers[i].From = cmp.Or(server.SharedFrom, "spec")
+	}
 	if model := s.now.spec.Model; model != nil {
 		status.Model = model.Name
 	}
-	if fault := cmp.Or(s.now.keyFault(), s.notifyFault.Load()); fault != nil {
+	if fault := cmp.Or(s.advise(s.now.keyFault()), s.notifyFault.Load()); fault != nil {
 		status.Detail, status.Remedy, status.Code = fault.Message, fault.Remedy, cmp.Or(fault.Code, link.CodeFault)
 	}
 	if s.clock.schedule != nil {

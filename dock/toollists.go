@@ -15,10 +15,13 @@ func (s *server) listID() state.ListID {
 	return state.ListID{Stack: s.stack.name, Server: s.name, Source: s.plan.source}
 }
 
+// transient servers last for one test or one run, and their lists are not kept.
+func (s *server) transient() bool { return s.stack.trial || s.plan.gated != nil }
+
 // knownTools returns the list that the server gave last time, so that its tools
 // are on offer before it has started.
 func (s *server) knownTools() (tools []json.RawMessage) {
-	if s.stack.trial {
+	if s.transient() {
 		return nil
 	}
 	stored, err := s.stack.db.ToolList(context.Background(), s.listID())
@@ -53,7 +56,7 @@ func (s *stack) awaitLists(ctx context.Context) {
 // key is not kept at all, as a mask could break its JSON or rename a tool.
 func (s *server) storeTools() {
 	status := s.client.Status()
-	if !status.Listed || s.stack.trial {
+	if !status.Listed || s.transient() {
 		return
 	}
 	definitions := make([][]byte, len(status.Tools))

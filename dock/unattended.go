@@ -19,8 +19,12 @@ import (
 	"sleevedock/sealing"
 )
 
-// notifyTime bounds one notification, and so how long a stop waits for the last.
-const notifyTime = 20 * time.Second
+const (
+	// notifyTime bounds one try at a notification, and so how long a stop waits for the last.
+	notifyTime = 20 * time.Second
+	// notifyFor is how long one that is not stored is tried.
+	notifyFor = time.Hour
+)
 
 // A clock is the schedule that is firing, and the way to stop it.
 type clock struct {
@@ -73,11 +77,21 @@ func (s *stack) keepTime(ctx context.Context, when spec.Schedule, last time.Time
 	if fired, err := s.db.LastScheduled(ctx, s.name); err == nil && fired.After(last) {
 		last = fired
 	}
+	var told time.Time
+	skipping := false
 	fire := func(ctx context.Context, due time.Time) error {
-		_, err := s.submit(ctx, runs.Request{Task: when.Task, Trigger: runs.Scheduled, Key: "schedule/" + due.UTC().Format(time.RFC3339), SkipIfBusy: true})
+		run, err := s.submit(ctx, runs.Request{Task: when.Task, Trigger: runs.Scheduled, Key: "schedule/" + due.UTC().Format(time.RFC3339), SkipIfBusy: true})
 		if err != nil && ctx.Err() == nil {
 			s.log.Warn("a scheduled run did not start", "stack", s.name, "error", err)
+			if !due.Equal(told) {
+				told = due
+				s.notify(spec.NotifyFailure, "a scheduled run did not start", err.Error())
+			}
 		}
+		if run.State == api.RunSkipped && !skipping {
+			s.notify(spec.NotifyFailure, "scheduled runs are being skipped", "The last one has not ended; see `dock runs`.")
+		}
+		skipping = run.State == api.RunSkipped
 		return err
 	}
 	missed := func(due time.Time) {
@@ -92,7 +106,7 @@ func (s *stack) keepTime(ctx context.Context, when spec.Schedule, last time.Time
 func (s *stack) key(value spec.Value, to *url.URL) (sealing.Secret, error) {
 	keys := s.current().keys
 	if fault := keys.check(value, to); fault != nil {
-		return sealing.Secret{}, fault
+		return sealing.Secret{}, s.advise(fault)
 	}
 	return keys[value.SecretRef].Value, nil
 }
@@ -137,20 +151,39 @@ func (s *stack) notify(kind spec.NotifyKind, title, text string) {
 }
 
 func (s *stack) notifyLocked(kind spec.NotifyKind, title, text string) {
-	now := s.now
-	if !now.spec.Notify.Wants(kind) || s.alive.Err() != nil {
+	if !s.now.spec.Notify.Wants(kind) || s.alive.Err() != nil {
 		return
 	}
-	masker := now.masker.WithCredentials()
-	message := notify.Message{Kind: kind, Stack: s.name, Title: masker.Mask(title), Text: masker.Mask(text)}
 	s.background.Go(func() {
-		var failure *api.Error
-		if err := s.sendNotice(now, message); err != nil {
-			failure = &api.Error{Message: "the last notification was not delivered: " + masker.Mask(err.Error()), Remedy: "check the webhook's address, in key " + now.spec.Notify.URL.SecretRef}
-			s.log.Warn(failure.Message, "stack", s.name)
+		for began := time.Now(); s.tell(kind, title, text) != nil && time.Since(began) < notifyFor; {
+			select {
+			case <-s.alive.Done():
+				return
+			case <-time.After(notifyTime):
+			}
 		}
-		s.notifyFault.Store(failure)
 	})
+}
+
+// tell posts to the webhook as the spec and keys now have it. It returns only an error that may pass.
+func (s *stack) tell(kind spec.NotifyKind, title, text string) error {
+	now := s.current()
+	if !now.spec.Notify.Wants(kind) {
+		return nil
+	}
+	masker := now.masker.WithCredentials()
+	err := s.sendNotice(now, notify.Message{Kind: kind, Stack: s.name, Title: masker.Mask(title), Text: masker.Mask(text)})
+	if err == nil {
+		s.notifyFault.Store(nil)
+		return nil
+	}
+	failure := &api.Error{Message: "the last notification was not delivered: " + masker.Mask(err.Error()), Remedy: "check the webhook's address, in key " + now.spec.Notify.URL.SecretRef}
+	s.log.Warn(failure.Message, "stack", s.name)
+	s.notifyFault.Store(failure)
+	if notify.MayPass(err) {
+		return failure
+	}
+	return nil
 }
 
 func (s *stack) sendNotice(now setup, message notify.Message) error {
@@ -186,8 +219,26 @@ func (s setup) webhook() (*url.URL, *api.Error) {
 }
 
 func (s *stack) announceApproval(approval call.Approval) {
-	s.notify(spec.NotifyApproval, approval.Tool+" is waiting for approval", "See it with `dock approve`, then run `dock approve "+approval.ID+"` or `dock deny "+approval.ID+"`.")
+	s.notify(spec.NotifyApproval, approval.Server+"/"+approval.Tool+" is waiting for approval", "See it with `dock approve`, then run `dock approve "+approval.ID+"` or `dock deny "+approval.ID+"`.")
 	s.changed.raise()
+}
+
+func (s *stack) announceLapse(approval call.Approval) {
+	s.notify(spec.NotifyFailure, approval.Server+"/"+approval.Tool+" did not run", "Nobody approved it within `approvalTimeout`.")
+	s.changed.raise()
+}
+
+// announceFaults tells of the servers that a run has to do without.
+func (s *stack) announceFaults() {
+	var faults []string
+	for _, server := range s.status().Servers {
+		if faulty(server) {
+			faults = append(faults, server.Name+": "+server.Detail)
+		}
+	}
+	if len(faults) > 0 {
+		s.notify(spec.NotifyFailure, "a run is starting with a server down", strings.Join(faults, "\n"))
+	}
 }
 
 // keyFault says why a key of the stack's own (its model's, a repository's or

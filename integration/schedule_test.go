@@ -3,10 +3,12 @@ package integration
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -77,9 +79,9 @@ func TestAScheduleFiresOnceAcrossRestartsAndTellsItsWebhook(t *testing.T) {
 	s, chat, due := scheduledStack(t, model)
 
 	chat.await(t, "Three ships &lt;!channel&gt; ***model.key***")
-	s.kill()
+	must(t, s.stop()) // first, since a kill just after a post may repeat it
 	s.start(t, "serve")
-	must(t, s.stop())
+	s.kill()
 	s.start(t, "serve")
 
 	s.scheduledOnce(t, chat, due)
@@ -111,4 +113,31 @@ func TestAWebhookHearsOfAnApprovalAndARejectedKey(t *testing.T) {
 	chat.await(t, "shell is waiting for approval")
 	chat.await(t, "🔑 "+s.name)
 	lacks(t, chat.posts.String(), "private-argument")
+}
+
+func TestAnAnswerOutlivesAWebhookThatIsDownAndACrash(t *testing.T) {
+	t.Parallel()
+	var refused, taken lockedBuffer
+	var up atomic.Bool
+	webhook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if up.Load() {
+			_, _ = io.Copy(&taken, r.Body)
+			return
+		}
+		_, _ = io.Copy(&refused, r.Body)
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
+	t.Cleanup(webhook.Close)
+	d, model := newDock(t), modeltest.Start(t, modeltest.Say("Three ships"))
+	d.start(t, "serve")
+	d.setKey(t, "model", modeltest.Key, "--for", model.URL)
+	d.setKey(t, "webhook", webhook.URL+"/hook")
+	s := d.newStack(t, agentSpec, "model", model.URL, "notify: { secretRef: webhook }")
+
+	s.run(t, "ask", s.name, "Count the ships.")
+	eventually(t, "the webhook refuses the answer", func() bool { return strings.Contains(refused.String(), "Three ships") })
+	s.kill()
+	up.Store(true)
+	s.start(t, "serve")
+	eventually(t, "the webhook takes the answer", func() bool { return strings.Contains(taken.String(), "Three ships") })
 }

@@ -101,6 +101,13 @@ func printStack(stack api.StackStatus) error {
 	var rows [][]string
 	for _, server := range serversOf(stack) {
 		note := count(server.Tools, "tool")
+		switch server.From {
+		case "", "spec":
+		case "workspace":
+			note += ", from .mcp.json"
+		default:
+			note += ", shared by " + server.From
+		}
 		if server.State.UnderWay() {
 			note = printable.Line(server.Detail)
 		}

@@ -132,6 +132,7 @@ type ServerStatus struct {
 	Remedy string      `json:"remedy,omitempty"`
 	Code   link.Code   `json:"code,omitempty"`
 
+	From      string    `json:"from,omitempty"`      // spec, organization, project NAME or workspace
 	Listed    int       `json:"listed"`              // of Tools, those that a model sees without searching
 	Tokens    int       `json:"tokens"`              // an estimate for those
 	Warnings  []string  `json:"warnings,omitempty"`  // about its tools

@@ -91,6 +91,9 @@ func (p *Path) await(ctx context.Context, config Config, w *wait, onWait func(Ap
 	event.Duration = observe.Duration(time.Since(began))
 	if v.refusal != nil {
 		p.events.Record(event)
+		if v.decision == observe.TimedOut && config.OnLapse != nil {
+			config.OnLapse(w.masked(config.Masker))
+		}
 		return v.refusal
 	}
 	err := p.events.Commit(ctx, event)

@@ -67,6 +67,12 @@ func Send(ctx context.Context, transport http.RoundTripper, webhook *url.URL, me
 	}
 }
 
+// MayPass reports whether an error of [Send] is worth trying again later.
+func MayPass(err error) bool {
+	_, passing := errors.AsType[*outage](err)
+	return passing
+}
+
 // An outage is a failure that may pass.
 type outage struct {
 	error

@@ -3,7 +3,7 @@
 // A dock has one [Ledger], which seals what it stores and masks what it hands
 // out. Each stack has a [Queue], which works off its runs one at a time:
 //
-//	queue := ledger.NewQueue("triage", work, onEnd)
+//	queue := ledger.NewQueue("triage", work, report)
 //	queue.Start() // first resumes the run that was under way
 //	run, err := queue.Submit(ctx, runs.Request{Task: task, Trigger: "cli"})
 //	err = ledger.Watch(ctx, api.WatchRequest{Run: run.ID, Follow: true}, nil, print)
@@ -50,8 +50,9 @@ type Ledger struct {
 
 // An ending is what came of a run.
 type ending struct {
-	Answer string     `json:"answer,omitempty"`
-	Error  *api.Error `json:"error,omitempty"`
+	Answer      string     `json:"answer,omitempty"`
+	Error       *api.Error `json:"error,omitempty"`
+	KeyRejected bool       `json:"keyRejected,omitempty"`
 }
 
 func (e ending) masked(masker *sealing.Masker) ending {

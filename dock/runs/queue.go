@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"sleevedock/dock/api"
+	"sleevedock/dock/repos"
 	"sleevedock/dock/sleeve"
+	"sleevedock/dock/sleeve/model"
 	"sleevedock/dock/state"
 )
 
@@ -37,25 +39,31 @@ type Queue struct {
 	ledger *Ledger
 	stack  string
 	work   Work
-	onEnd  func(api.Run, error)
+	report Report
 
 	wake     chan struct{}
+	ended    chan struct{} // wakes the reporter
 	stopping chan struct{}
+	idle     chan struct{} // closed once the worker has stopped
 	worker   sync.WaitGroup
 
 	mu      sync.Mutex
 	current *Job
 }
 
-// NewQueue returns a stack's queue, not yet started. onEnd hears of each run
-// that was worked on, once its end is stored, with the error if it had one.
-func (l *Ledger) NewQueue(stack string, work Work, onEnd func(api.Run, error)) *Queue {
-	return &Queue{ledger: l, stack: stack, work: work, onEnd: onEnd, wake: make(chan struct{}, 1), stopping: make(chan struct{})}
+// NewQueue returns a stack's queue, not yet started.
+func (l *Ledger) NewQueue(stack string, work Work, report Report) *Queue {
+	return &Queue{
+		ledger: l, stack: stack, work: work, report: report,
+		wake: make(chan struct{}, 1), ended: make(chan struct{}, 1), stopping: make(chan struct{}), idle: make(chan struct{}),
+	}
 }
 
 // Start begins to work. End it with one call of Pause or Remove.
 func (q *Queue) Start() {
+	q.worker.Go(q.keepReporting)
 	q.worker.Go(func() {
+		defer close(q.idle)
 		for !q.stopped() {
 			var retry <-chan time.Time
 			job, err := q.take()
@@ -74,6 +82,13 @@ func (q *Queue) Start() {
 			}
 		}
 	})
+}
+
+func nudge(sleeper chan<- struct{}) {
+	select {
+	case sleeper <- struct{}{}:
+	default:
+	}
 }
 
 func (q *Queue) stopped() bool {
@@ -135,9 +150,6 @@ func (q *Queue) carryOut(job *Job) {
 		case <-time.After(retryAfter):
 		}
 	}
-	if run, failure := q.ledger.Get(context.Background(), job.run.ID); failure == nil {
-		q.onEnd(run, err)
-	}
 }
 
 // end stores what came of a run.
@@ -145,6 +157,7 @@ func (q *Queue) end(id, answer string, failure error) error {
 	result, end := api.RunDone, ending{Answer: answer}
 	if failure != nil {
 		result, end = api.RunFailed, ending{Error: &api.Error{Message: failure.Error()}}
+		end.KeyRejected = errors.Is(failure, model.ErrKeyRejected) || errors.Is(failure, repos.ErrKeyRejected)
 		if known, ok := errors.AsType[*api.Error](failure); ok {
 			end.Error.Remedy = known.Remedy
 		}
@@ -159,6 +172,7 @@ func (q *Queue) end(id, answer string, failure error) error {
 	if err == nil {
 		q.ledger.Log.Info("run ended", "stack", q.stack, "run", id, "state", result)
 		q.ledger.announce()
+		nudge(q.ended)
 	}
 	return err
 }

@@ -34,7 +34,9 @@ func newLedger(t *testing.T) *Ledger {
 	return &Ledger{DB: db, Identity: identity, Log: slog.New(slog.DiscardHandler), Masker: func(string) *sealing.Masker { return sealing.NewMasker(nil) }}
 }
 
-func queueOf(l *Ledger, work Work) *Queue { return l.NewQueue("s", work, func(api.Run, error) {}) }
+func queueOf(l *Ledger, work Work) *Queue {
+	return l.NewQueue("s", work, func(api.Run, bool) error { return nil })
+}
 
 func submit(t *testing.T, q *Queue, request Request) api.Run {
 	t.Helper()

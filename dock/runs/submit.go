@@ -107,10 +107,7 @@ func (q *Queue) add(ctx context.Context, request Request) (run state.Run, err er
 	if err := q.ledger.DB.AddRun(context.WithoutCancel(ctx), run); err != nil {
 		return run, err
 	}
-	select {
-	case q.wake <- struct{}{}:
-	default:
-	}
+	nudge(q.wake)
 	return run, nil
 }
 

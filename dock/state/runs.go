@@ -103,15 +103,31 @@ func (db *DB) PauseRun(ctx context.Context, id string) error {
 	return doing("storing the pause of run "+id, err)
 }
 
-// EndRun records how a run ended.
+// EndRun records how a run ended, and that this is yet to be reported.
 func (db *DB) EndRun(ctx context.Context, id, state string, ending sealing.Record, at time.Time) error {
 	return doing("storing the end of run "+id, transact(ctx, db.writer, func(tx *sql.Tx) error {
 		if _, err := tx.ExecContext(ctx, `UPDATE runs SET state = ?, ended_at = ? WHERE id = ?`, state, at.UnixNano(), id); err != nil {
 			return err
 		}
-		_, err := tx.ExecContext(ctx, `UPDATE run_texts SET spec = NULL, ending = ? WHERE run = ?`, []byte(ending), id)
+		if _, err := tx.ExecContext(ctx, `UPDATE run_texts SET spec = NULL, ending = ? WHERE run = ?`, []byte(ending), id); err != nil {
+			return err
+		}
+		_, err := tx.ExecContext(ctx, `INSERT OR IGNORE INTO unreported SELECT id, stack FROM runs JOIN stacks ON name = stack WHERE id = ?`, id)
 		return err
 	}))
+}
+
+// Unreported returns the ids of a stack's runs that await [DB.MarkReported], in the order that they ended.
+func (db *DB) Unreported(ctx context.Context, stack string) ([]string, error) {
+	ids, err := list(ctx, db.readers, `SELECT run FROM unreported WHERE stack = ? ORDER BY rowid`,
+		func(row *sql.Rows) (id string, err error) { err = row.Scan(&id); return id, err }, stack)
+	return ids, doing("reading the unreported runs of "+stack, err)
+}
+
+// MarkReported records that a run's end has been told.
+func (db *DB) MarkReported(ctx context.Context, id string) error {
+	_, err := db.writer.ExecContext(ctx, `DELETE FROM unreported WHERE run = ?`, id)
+	return doing("storing the report of run "+id, err)
 }
 
 // Run returns one run, or [ErrNoRun].
