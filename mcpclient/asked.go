@@ -26,15 +26,18 @@ type owed struct {
 	more  signal
 }
 
-// answer accepts a ping and declines all else, since the dock claims no capability.
-func (s *session) answer(request *incoming) {
-	line := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,`, request.id)
+// answer accepts a ping, relays an elicitation and declines all else.
+func (s *session) answer(request *incoming, via int64) {
 	if request.method == "ping" {
-		line = append(line, `"result":{}}`+"\n"...)
-	} else {
-		line = fmt.Appendf(line, `"error":{"code":%d,"message":"the dock does not offer this method"}}`+"\n", jsonrpc.CodeMethodNotFound)
+		s.owe(request.id, `"result":{}`)
+	} else if !s.relay(request, via) {
+		s.owe(request.id, fmt.Sprintf(`"error":{"code":%d,"message":"the dock does not offer this method"}`, jsonrpc.CodeMethodNotFound))
 	}
-	if !s.owed.push(line) {
+}
+
+// owe queues an answer, given its result or error member.
+func (s *session) owe(id []byte, member string) {
+	if !s.owed.push(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,%s}`+"\n", id, member)) {
 		s.lose(errFlood)
 	}
 }

@@ -28,7 +28,8 @@ const (
 type Client struct {
 	config Config
 	lasting
-	inFlight atomic.Int64
+	inFlight     atomic.Int64
+	onListChange atomic.Pointer[func()]
 
 	ctx       context.Context // ends when Close stops waiting for calls
 	stop      context.CancelFunc
@@ -52,7 +53,7 @@ func Start(config Config) *Client {
 	config.Timeout = cmp.Or(config.Timeout, time.Minute)
 	c := &Client{
 		config:    config,
-		lasting:   lasting{output: &lineWriter{to: cmp.Or(config.Output, io.Discard)}, turns: make(chan struct{}, maxLargeReads)},
+		lasting:   lasting{output: &lineWriter{to: cmp.Or(config.Output, io.Discard)}, turns: make(chan struct{}, maxLargeReads), lists: newLists()},
 		attempted: make(chan struct{}),
 		wake:      newSignal(),
 		status:    Status{State: Starting, Tools: newToolList(config.Known).sorted},
@@ -164,6 +165,11 @@ func (c *Client) begin() bool {
 // serve watches a session until it is lost, and takes it out of use. A remote
 // one is closed only after its calls, which may yet be answered or refused.
 func (c *Client) serve(s *session) {
+	var keepers sync.WaitGroup
+	defer keepers.Wait()
+	for kind := range c.lists {
+		keepers.Go(func() { c.keepList(s, kind) })
+	}
 	s.watch(func(err error) {
 		c.update(func() { c.status.Tools, c.status.ListErr = s.tools.Load().sorted, err })
 	})

@@ -47,20 +47,39 @@ func (c *Client) Call(ctx context.Context, call Call) Reply {
 	if c.inFlight.Add(1) > maxCalls {
 		return Reply{Delivery: NotSent, Err: ErrBusy}
 	}
-	ctx, f := newFlight(ctx, call, c.config.Timeout)
+	f := newFlight(ctx, call, &c.config)
 	defer f.land()
-	for resends := 0; ; resends++ {
-		answer, err := c.send(ctx, f)
-		if err == nil {
+	for {
+		answer, failure := c.offer(f)
+		switch {
+		case failure.Delivery == NotSent && f.rounds > 0: // an earlier round did reach the tool
+			return unfinished(fmt.Errorf("the tool stopped to ask for input, and the answer could not be sent: %w", failure.Err))
+		case answer == nil:
+			return failure
+		case answer.err != nil || !answer.needsInput:
 			return replyOf(answer)
 		}
-		// This is the only place where a call is ever sent again.
+		// The server says that the call has not finished, and how to continue it.
+		if err := f.prepareRound(answer.result); err != nil {
+			return unfinished(err)
+		}
+	}
+}
+
+// offer returns the server's answer or, with none, what is known instead.
+func (c *Client) offer(f *flight) (answer *incoming, failure Reply) {
+	for resends := 0; ; resends++ {
+		answer, err := c.send(f.ctx, f)
+		if err == nil {
+			return answer, Reply{}
+		}
+		// This is the only place where a request is ever sent again.
 		proof, proven := proofOf(err)
 		if !proven {
-			return Reply{Delivery: Unknown, Err: err}
+			return nil, Reply{Delivery: Unknown, Err: err}
 		}
-		if proof.final || resends+1 == maxSends || !sleep(ctx, time.Duration(resends)*resendPause) {
-			return Reply{Delivery: NotSent, Err: proof.cause}
+		if proof.final || resends+1 == maxSends || !sleep(f.ctx, time.Duration(resends)*resendPause) {
+			return nil, Reply{Delivery: NotSent, Err: proof.cause}
 		}
 	}
 }
@@ -80,10 +99,13 @@ func (c *Client) send(ctx context.Context, f *flight) (*incoming, error) {
 	if err := s.vet(ctx); err != nil {
 		return nil, &unsentError{cause: err}
 	}
-	if flaw := s.tools.Load().flaws[f.Tool]; flaw != "" {
+	if flaw := s.tools.Load().flaws[f.Tool]; flaw != "" && f.method == "" {
 		return nil, &unsentError{cause: errors.New("the tool cannot be called: " + flaw), final: true}
 	}
-	request, err := newToolCall(s.revision.Load(), s.lastID.Add(1), &f.Call)
+	if f.OnLog != nil {
+		s.askForLogs()
+	}
+	request, err := newCall(s.revision.Load(), s.lastID.Add(1), &f.Call)
 	if err != nil {
 		return nil, &unsentError{cause: err, final: true}
 	}
@@ -97,6 +119,7 @@ func (c *Client) send(ctx context.Context, f *flight) (*incoming, error) {
 	if _, unsent := proofOf(err); ctx.Err() == nil {
 		s.suspect()
 	} else if !unsent {
+		s.flights.abandon(f)
 		c.cancelRequest(s, request.id)
 	}
 	s.doubt.raise()
@@ -116,20 +139,19 @@ func (c *Client) cancelRequest(s *session, id int64) {
 		defer c.release(s)
 		ctx, cancel := context.WithTimeout(c.ctx, noticeTimeout)
 		defer cancel()
-		// The outcome is unknown whether or not this arrives.
-		_ = s.notify(ctx, "notifications/cancelled", fmt.Appendf(nil, `{"requestId":%d}`, id))
+		s.notifyCancelled(ctx, id)
 	}()
+}
+
+// unfinished ends a call that stopped to ask for input.
+func unfinished(cause error) Reply {
+	return Reply{Delivery: Answered, Err: &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: cause.Error()}}
 }
 
 func replyOf(answer *incoming) Reply {
 	switch {
 	case answer.err != nil:
 		return Reply{Delivery: Answered, Err: answer.err}
-	case answer.needsInput:
-		return Reply{Delivery: Answered, Err: &jsonrpc.Error{
-			Code:    jsonrpc.CodeInvalidRequest,
-			Message: "the tool stopped to ask for input, which the dock cannot give",
-		}}
 	case answer.result[0] != '{':
 		return Reply{Delivery: Unknown, Err: errUnreadable}
 	case tooDeep(answer.result):

@@ -87,7 +87,7 @@ func (c *Client) open(protocol Protocol) (*session, error) {
 	ctx, cancel := context.WithTimeoutCause(s.ctx, handshakeTimeout, errSlowHandshake)
 	defer cancel()
 	// Some stdio servers exit on server/discover, or never answer it.
-	err = s.handshake(ctx, protocol == LegacySSE || c.local() && !c.stateless)
+	err = s.handshake(ctx, protocol == LegacySSE || c.local() && !c.stateless, c.config.Elicitation)
 	if err == nil {
 		s.startListening()
 		err = s.listTools(ctx)
@@ -105,9 +105,13 @@ func (c *Client) open(protocol Protocol) (*session, error) {
 
 // handshake has the SDK agree on a revision. Left alone, the SDK tries
 // server/discover and then initialize.
-func (s *session) handshake(ctx context.Context, initializeFirst bool) (err error) {
+func (s *session) handshake(ctx context.Context, initializeFirst, elicitation bool) (err error) {
+	capabilities := &mcp.ClientCapabilities{}
+	if elicitation {
+		capabilities.Elicitation = &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}}
+	}
 	client := mcp.NewClient(identity(), &mcp.ClientOptions{
-		Capabilities:   &mcp.ClientCapabilities{},
+		Capabilities:   capabilities,
 		MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true},
 	})
 	if !initializeFirst {
@@ -115,7 +119,7 @@ func (s *session) handshake(ctx context.Context, initializeFirst bool) (err erro
 		return err
 	}
 	s.sdk, err = client.Connect(ctx, newBridge(s), &mcp.ClientSessionOptions{ProtocolVersion: lastStatefulVersion})
-	if _, refused := errors.AsType[*jsonrpc.Error](err); refused && s.handshake(ctx, false) == nil {
+	if _, refused := errors.AsType[*jsonrpc.Error](err); refused && s.handshake(ctx, false, elicitation) == nil {
 		return nil
 	}
 	return err

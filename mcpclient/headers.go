@@ -1,6 +1,7 @@
 package mcpclient
 
 import (
+	"bytes"
 	"encoding/base64"
 	"fmt"
 	"net/http"
@@ -80,26 +81,54 @@ func mirrorFlaw(arguments []mirroredArgument) string {
 // setRoutingHeaders repeats parts of a message in headers, as 2026-07-28 requires.
 func setRoutingHeaders(header http.Header, message *outgoing, tools *toolList) {
 	header.Set("Mcp-Method", message.method)
-	if message.call == nil {
+	if message.call == nil || message.call.Tool == "" {
 		return
 	}
 	header.Set("Mcp-Name", headerValue(message.call.Tool))
 	for _, argument := range tools.mirrored[message.call.Tool] {
-		switch value := gjson.GetBytes(message.call.Arguments, strings.Join(argument.path, ".")); value.Type {
-		case gjson.String, gjson.True, gjson.False:
-			header.Set(argument.header, headerValue(value.String()))
-		case gjson.Number:
-			header.Set(argument.header, strconv.FormatFloat(value.Num, 'f', -1, 64))
+		if text, present := argument.textIn(message.call.Arguments); present {
+			header.Set(argument.header, headerValue(text))
 		}
 	}
 }
 
+func (a mirroredArgument) textIn(arguments []byte) (text string, present bool) {
+	switch value := gjson.GetBytes(arguments, strings.Join(a.path, ".")); value.Type {
+	case gjson.String, gjson.True, gjson.False:
+		return value.String(), true
+	case gjson.Number:
+		return strconv.FormatFloat(value.Num, 'f', -1, 64), true
+	}
+	return "", false
+}
+
+// CheckParamHeaders says how the Mcp-Param headers of a 2026-07-28 tool call differ from its arguments.
+func CheckParamHeaders(header http.Header, inputSchema, arguments []byte) error {
+	if !bytes.Contains(inputSchema, []byte("x-mcp-header")) {
+		return nil
+	}
+	for _, argument := range mirroredArguments(gjson.ParseBytes(inputSchema), nil) {
+		text, present := argument.textIn(arguments)
+		values := header.Values(argument.header)
+		matches := len(values) == 1 && (values[0] == headerValue(text) || values[0] == wrapped(text))
+		if argument.flaw == "" && (present && !matches || !present && len(values) > 0) {
+			return fmt.Errorf("the header %s must repeat the argument %q", argument.header, strings.Join(argument.path, "."))
+		}
+	}
+	return nil
+}
+
+const wrapPrefix, wrapSuffix = "=?base64?", "?="
+
+func wrapped(text string) string {
+	return wrapPrefix + base64.StdEncoding.EncodeToString([]byte(text)) + wrapSuffix
+}
+
 // headerValue wraps in base64 any text that a header would not carry unchanged.
 func headerValue(text string) string {
-	const prefix, suffix = "=?base64?", "?="
 	unsafe := strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
-	if unsafe || strings.TrimSpace(text) != text || strings.HasPrefix(text, prefix) {
-		return prefix + base64.StdEncoding.EncodeToString([]byte(text)) + suffix
+	if unsafe || strings.TrimSpace(text) != text || strings.HasPrefix(text, wrapPrefix) {
+		return wrapped(text)
 	}
 	return text
 }

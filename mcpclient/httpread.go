@@ -56,7 +56,7 @@ func (l *httpLink) readJSON(ctx context.Context, response *http.Response, reques
 func (l *httpLink) dispatch(data []byte, request *outgoing) (answer *incoming, err error) {
 	err = eachMessage(data, func(message *incoming) {
 		if message.method != "" {
-			l.session.receive(message)
+			l.session.receive(message, request.id)
 		} else if message.answers(request) {
 			answer = message
 		}

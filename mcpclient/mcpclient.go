@@ -11,6 +11,9 @@
 // The MCP SDK does the handshake, over a transport of ours: stdio, streamable
 // HTTP or legacy SSE. A tool call bypasses it, as raw JSON both ways.
 //
+// The rest of MCP is raw JSON too: [Client.List] has resources, templates and
+// prompts, [Client.Ask] reads them, and [Client.Subscribe] follows a resource.
+//
 // Errors and output may quote the server, and nothing here masks them.
 package mcpclient
 
@@ -37,6 +40,9 @@ type Config struct {
 	Known []json.RawMessage
 	// AutoReconnect keeps trying after a failure; without it the state is Failed.
 	AutoReconnect bool
+	// Elicitation tells the server that it may put questions to callers.
+	// Without it, Call.Elicit is never used.
+	Elicitation bool
 	// Output receives the server's log messages, and the lines on its stdout
 	// that are not protocol: whole lines, one Write at a time.
 	Output io.Writer
@@ -107,6 +113,25 @@ type Call struct {
 	// OnProgress may be nil. It is called one report at a time, and never after
 	// the call has returned. While it is slow, reports past 256 are dropped.
 	OnProgress func(Progress)
+	// OnLog is like OnProgress, for the params of the server's log messages about the call.
+	OnLog func(params json.RawMessage)
+	// Elicit, which may be nil, answers the params of an elicitation/create with an
+	// ElicitResult, while the timeout stands still. It must return when its context ends.
+	Elicit func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
+	// Meta is empty, or a JSON object whose members join the request's _meta.
+	Meta json.RawMessage
+	// Caller keeps the questions of a call that was given up from reaching another caller.
+	Caller string
+
+	method       string // set by Ask, with params
+	params       []byte
+	continuation []byte // the members that answer an input_required result, each after a comma
+}
+
+// Ask sends a request that is not a tool call, such as resources/read, by the rules of Call.
+// name is the URI or prompt that it is about, if its method has one. params has no _meta.
+func (c *Client) Ask(ctx context.Context, caller, method, name string, params json.RawMessage) Reply {
+	return c.Call(ctx, Call{Caller: caller, Tool: name, method: method, params: params})
 }
 
 // Progress is a server's report on a call under way. Total is 0 when unknown.
@@ -131,7 +156,7 @@ func (d Delivery) String() string {
 // A Reply is the end of a call. It has either a Result or an Err.
 type Reply struct {
 	Delivery Delivery
-	// Result is the CallToolResult, a valid JSON object with its bytes untouched.
+	// Result is the result, a valid JSON object with its bytes untouched.
 	Result json.RawMessage
 	// Err is the server's *jsonrpc.Error when Answered, and otherwise the cause.
 	Err error

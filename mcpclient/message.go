@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -31,7 +34,7 @@ type outgoing struct {
 	revision *revision
 	id       int64  // 0 unless it is a request
 	method   string // empty for a response
-	call     *Call  // nil unless it is a tool call
+	call     *Call  // nil unless it is a Call or an Ask
 	line     []byte // compact JSON and a newline
 }
 
@@ -61,9 +64,12 @@ func openMessage(id int64, method string, size int) []byte {
 	return append(append(append(line, `"method":"`...), method...), `","params":{`...)
 }
 
-// newToolCall checks the arguments, so that they cannot break out of their
+// newCall checks the arguments, so that they cannot break out of their
 // place in the message, and removes only the space between their tokens.
-func newToolCall(r *revision, id int64, call *Call) (*outgoing, error) {
+func newCall(r *revision, id int64, call *Call) (*outgoing, error) {
+	if call.method != "" {
+		return newAsk(r, id, call)
+	}
 	arguments := jsontext.Value(bytes.TrimSpace(call.Arguments))
 	switch {
 	case len(arguments) == 0 || string(arguments) == "null":
@@ -84,11 +90,51 @@ func newToolCall(r *revision, id int64, call *Call) (*outgoing, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the arguments are not valid JSON: %w", err)
 	}
-	line = strconv.AppendInt(append(line, `,"_meta":{"progressToken":`...), id, 10)
+	line = strconv.AppendInt(append(append(line, call.continuation...), `,"_meta":{"progressToken":`...), id, 10)
+	if line, err = appendCallerMeta(line, call.Meta); err != nil {
+		return nil, err
+	}
 	if r.stateless() {
 		line = append(append(line, ','), r.meta[1:len(r.meta)-1]...)
+		if call.OnLog != nil {
+			line = append(line, `,"`+mcp.MetaKeyLogLevel+`":"debug"`...)
+		}
 	}
 	return &outgoing{revision: r, id: id, method: methodCall, call: call, line: append(line, "}}}\n"...)}, nil
+}
+
+// appendCallerMeta adds the members of a caller's _meta, but for those that describe its own connection.
+func appendCallerMeta(line, meta []byte) ([]byte, error) {
+	if len(meta) == 0 {
+		return line, nil
+	}
+	compact, err := compactObject(meta)
+	if err != nil {
+		return nil, fmt.Errorf("the call's _meta: %w", err)
+	}
+	for name, value := range gjson.ParseBytes(compact).ForEach {
+		if name.Str != "progressToken" && !strings.HasPrefix(name.Str, "io.modelcontextprotocol/") {
+			line = fmt.Appendf(line, ",%s:%s", name.Raw, value.Raw)
+		}
+	}
+	return line, nil
+}
+
+func newAsk(r *revision, id int64, call *Call) (*outgoing, error) {
+	params, err := compactObject(call.params)
+	if err != nil {
+		return nil, fmt.Errorf("the params: %w", err)
+	}
+	request := newOutgoing(r, id, call.method, params)
+	request.call = call
+	return request, nil
+}
+
+func compactObject(value []byte) ([]byte, error) {
+	if jsontext.Value(value).Kind() != '{' {
+		return nil, errors.New("it is not a JSON object")
+	}
+	return jsontext.AppendFormat(nil, value, tolerant...)
 }
 
 // tooDeep reports whether JSON is nested past maxDepth.

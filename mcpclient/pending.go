@@ -74,7 +74,7 @@ func (p *pending) dispatch(s *session, data []byte) bool {
 	err := eachMessage(data, func(message *incoming) {
 		switch {
 		case message.method != "":
-			s.receive(message)
+			s.receive(message, 0)
 		case message.id == nil:
 			handled = false
 		default:

@@ -59,7 +59,7 @@ func (l *httpLink) listen(ctx context.Context, at *cursor, tried signal) error {
 	}
 	defer response.Body.Close()
 	if at.lastID == "" {
-		l.session.stale.raise() // a change may have been announced while no stream was open
+		l.session.missedChanges()
 	}
 	tried.raise()
 	if _, err = l.readStream(ctx, response.Body, &outgoing{}, at); errors.Is(err, ErrTooLarge) {

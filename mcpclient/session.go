@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
@@ -27,6 +28,9 @@ type lasting struct {
 	holdOff   holdOff
 	forgetful atomic.Bool   // the server has lost a session and not said so with a 404
 	turns     chan struct{} // has an item for each large message that is being read over HTTP
+
+	lists         map[Kind]*list
+	subscriptions subscriptions
 }
 
 // A session is one handshake with a server, and all that follows from it.
@@ -47,6 +51,7 @@ type session struct {
 	calls   sync.WaitGroup
 	flights flights
 	owed    owed
+	logging sync.Once
 	stale   signal // the tools may have changed
 
 	doubt   signal                        // the server may be gone
@@ -65,7 +70,7 @@ func (r *revision) stateless() bool { return r.meta != "" }
 
 func newSession(ctx context.Context, shared *lasting) *session {
 	s := &session{lasting: shared, stale: newSignal(), doubt: newSignal()}
-	s.flights.byID, s.owed.more = map[int64]*flight{}, newSignal()
+	s.flights.byID, s.flights.abandoned, s.owed.more = map[int64]*flight{}, map[string]time.Time{}, newSignal()
 	s.ctx, s.lose = context.WithCancelCause(ctx)
 	s.revision.Store(&revision{})
 	return s
@@ -116,20 +121,39 @@ func (s *session) notify(ctx context.Context, method string, params []byte) erro
 	return err
 }
 
-// receive handles a request or a notification from the server. It never waits
-// for the server, since a link calls it from its reader.
-func (s *session) receive(message *incoming) {
-	switch {
-	case message.id != nil:
-		s.answer(message)
-	case message.method == "notifications/progress":
+// notifyCancelled says that a request is no longer awaited. Nothing depends on its arrival.
+func (s *session) notifyCancelled(ctx context.Context, id int64) {
+	_ = s.notify(ctx, "notifications/cancelled", fmt.Appendf(nil, `{"requestId":%d}`, id))
+}
+
+// receive handles a request or a notification from the server. via is the request in
+// whose response it came, or 0. It never waits for the server, since a link calls it from its reader.
+func (s *session) receive(message *incoming, via int64) {
+	if message.id != nil {
+		s.answer(message, via)
+		return
+	}
+	switch message.method {
+	case "notifications/progress":
 		s.hear()
 		s.flights.advance(message.params)
-	case message.method == "notifications/tools/list_changed",
-		message.method == "notifications/subscriptions/acknowledged":
+	case "notifications/message":
+		s.log(message.params, via)
+	case "notifications/cancelled":
+		s.flights.withdraw(gjson.GetBytes(message.params, "requestId").Raw)
+	case "notifications/tools/list_changed":
 		s.stale.raise()
-	case message.method == "notifications/message":
-		entry := gjson.ParseBytes(message.params)
-		s.output.line(fmt.Appendf(nil, "%s: %s", entry.Get("level"), entry.Get("data")))
+	case "notifications/resources/list_changed":
+		s.invalidate(Resources, Templates)
+	case "notifications/prompts/list_changed":
+		s.invalidate(Prompts)
+	case "notifications/resources/updated":
+		s.subscriptions.update(gjson.GetBytes(message.params, "uri").Str)
+	case "notifications/subscriptions/acknowledged":
+		if uri := gjson.GetBytes(message.params, "notifications.resourceSubscriptions.0"); uri.Exists() {
+			s.subscriptions.acknowledge(uri.Str)
+		} else {
+			s.missedChanges()
+		}
 	}
 }

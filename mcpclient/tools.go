@@ -14,12 +14,12 @@ import (
 )
 
 const (
-	maxTools = 10_000
-	maxPages = 1_000
+	maxEntries = 10_000
+	maxPages   = 1_000
 )
 
-var errLongList = fmt.Errorf("the server's list of tools is over the limit of %d tools, %d pages or %d MiB",
-	maxTools, maxPages, maxMessage>>20)
+var errLongList = fmt.Errorf("the server's list is over the limit of %d entries, %d pages or %d MiB",
+	maxEntries, maxPages, maxMessage>>20)
 
 // A toolList is a server's tools at one time. It does not change.
 type toolList struct {
@@ -31,9 +31,9 @@ type toolList struct {
 // listTools replaces the session's list. It reads the pages raw, because the
 // SDK's types would fail a page over one odd tool, and drop unknown fields.
 func (s *session) listTools(ctx context.Context) error {
-	definitions, err := s.readPages(ctx)
+	definitions, err := s.readPages(ctx, "tools/list", "tools")
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok &&
-		refusal.Code == jsonrpc.CodeMethodNotFound && s.toolCapabilities() == nil {
+		refusal.Code == jsonrpc.CodeMethodNotFound && s.capabilities().Tools == nil {
 		err = nil // it has only prompts or resources
 	}
 	if err != nil {
@@ -71,48 +71,41 @@ func (l *toolList) mirrorArguments() {
 	}
 }
 
-func (s *session) readPages(ctx context.Context) (definitions []json.RawMessage, err error) {
+// readPages returns the entries of a list, which is the given member of each of method's results.
+func (s *session) readPages(ctx context.Context, method, member string) (entries []json.RawMessage, err error) {
 	var params []byte
 	size := 0
 	for range maxPages {
-		result, err := s.request(ctx, "tools/list", params)
+		result, err := s.request(ctx, method, params)
 		if err != nil {
 			return nil, err
 		}
 		var page struct {
-			Tools      json.RawMessage `json:"tools"`
-			NextCursor string          `json:"nextCursor"`
+			NextCursor string `json:"nextCursor"`
 		}
 		if err := json.Unmarshal(result, &page); err != nil {
 			return nil, fmt.Errorf("%w: %w", errUnreadable, err)
 		}
-		tools := gjson.ParseBytes(page.Tools)
-		if !tools.IsArray() && tools.Type != gjson.Null {
-			return nil, fmt.Errorf("%w: its tools are not a list", errUnreadable)
+		listed := gjson.GetBytes(result, member)
+		if !listed.IsArray() && listed.Type != gjson.Null {
+			return nil, fmt.Errorf("%w: its %s are not a list", errUnreadable, member)
 		}
 		// Counted as they are read, since a small page can hold millions.
-		for _, tool := range tools.ForEach {
-			if !tools.IsArray() || len(definitions) > maxTools {
+		for _, entry := range listed.ForEach {
+			if !listed.IsArray() || len(entries) > maxEntries {
 				break
 			}
-			definitions = append(definitions, json.RawMessage(tool.Raw))
+			entries = append(entries, json.RawMessage(entry.Raw))
 		}
-		if size += len(result); size > maxMessage || len(definitions) > maxTools {
+		if size += len(result); size > maxMessage || len(entries) > maxEntries {
 			break
 		}
 		if page.NextCursor == "" {
-			return definitions, nil
+			return entries, nil
 		}
 		if params, err = json.Marshal(mcp.ListToolsParams{Cursor: page.NextCursor}); err != nil {
 			return nil, err
 		}
 	}
 	return nil, errLongList
-}
-
-func (s *session) toolCapabilities() *mcp.ToolCapabilities {
-	if capabilities := s.sdk.InitializeResult().Capabilities; capabilities != nil {
-		return capabilities.Tools
-	}
-	return nil
 }

@@ -3,6 +3,7 @@ package mcpclient
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 )
@@ -68,14 +69,30 @@ func (s *session) startListening() {
 			s.stale.clear()
 		case <-time.After(listenPatience):
 		}
-	} else if tools := s.toolCapabilities(); s.revision.Load().stateless() && tools != nil && tools.ListChanged {
+	} else if changes := s.announcedChanges(); s.revision.Load().stateless() && changes != "" {
 		s.workers.Go(func() {
 			s.listen(at, func() error {
-				_, err := s.request(s.ctx, "subscriptions/listen", []byte(`{"notifications":{"toolsListChanged":true}}`))
+				_, err := s.request(s.ctx, "subscriptions/listen", []byte(`{"notifications":{`+changes+`}}`))
 				return err
 			})
 		})
 	}
+}
+
+// announcedChanges returns the members of a subscription to each list whose changes the server announces.
+func (s *session) announcedChanges() string {
+	var members []string
+	has := s.capabilities()
+	if has.Tools != nil && has.Tools.ListChanged {
+		members = append(members, `"toolsListChanged":true`)
+	}
+	if has.Resources != nil && has.Resources.ListChanged {
+		members = append(members, `"resourcesListChanged":true`)
+	}
+	if has.Prompts != nil && has.Prompts.ListChanged {
+		members = append(members, `"promptsListChanged":true`)
+	}
+	return strings.Join(members, ",")
 }
 
 // listen opens a stream again each time that it ends.

@@ -7,10 +7,13 @@ import (
 	"strings"
 )
 
+// MaxNameLength bounds a listed name. Claude Code puts a prefix of its own before it.
+const MaxNameLength = maxName - len("mcp__dock__")
+
 const (
 	maxName     = 64 // what the model APIs accept
 	digestBytes = 4
-	maxStem     = maxName - len("_") - 2*digestBytes
+	maxStem     = MaxNameLength - len("_") - 2*digestBytes
 )
 
 // listedName returns prefix + tool where that is legal and free. Any other
@@ -18,7 +21,7 @@ const (
 // tools come and go, and a call never lands on a look-alike.
 func listedName(prefix, tool string, taken func(string) bool) string {
 	name := prefix + tool
-	if name != "" && len(name) <= maxName && legal(name) == name && !taken(name) {
+	if name != "" && len(name) <= MaxNameLength && legal(name) == name && !taken(name) {
 		return name
 	}
 	for attempt := 0; ; attempt++ {

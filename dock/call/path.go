@@ -10,16 +10,21 @@
 // Arguments and results stay raw JSON throughout, so that large numbers and
 // unknown fields survive. Nothing that leaves this package holds a known key.
 //
+// For a gateway, [Path.List] and [Path.Ask] carry resources and prompts by the
+// same rules, and [Path.Watch] reports changes.
+//
 // The path answers three tools itself, so that nothing is lost to a limit:
 // read_result has the rest of a result that was cut, and find_tools and
 // call_tool reach the tools that are too many to list.
 package call
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -38,6 +43,11 @@ type Path struct {
 	guard    guard
 	desk     desk
 	shelf    shelf
+
+	lists         lists
+	links         links
+	subscriptions subscriptions
+	watchers      watchers
 }
 
 // A Request is one tool call.
@@ -46,8 +56,17 @@ type Request struct {
 	Tool        string          // as listed by Tools, or found by find_tools
 	Arguments   json.RawMessage // a JSON object, not to be changed during the call; empty stands for {}
 	Full        bool            // do not cut the result
+	NoBuiltins  bool            // the sleeve's tools do not exist for this caller
 	// OnProgress, which may be nil, gets the server's reports, masked.
 	OnProgress func(mcpclient.Progress)
+	// OnLog, which may be nil, gets the params of the server's log messages about this call, masked.
+	OnLog func(params json.RawMessage)
+	// Elicit gets the params of the server's elicitation/create, masked, and returns the
+	// ElicitResult. It must return when its context ends. If it is nil, the server is declined.
+	Elicit func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
+	// Meta is empty, or the caller's _meta object. The server gets it without the
+	// protocol's own members, and not at all if the call needs approval.
+	Meta json.RawMessage
 
 	// ID and Since, where set, name the call and say when it was first made. A call
 	// made again with them after a restart waits under the same approval id and deadline.
@@ -65,6 +84,7 @@ type Request struct {
 // NewPath returns a path with no tools yet.
 func NewPath(stack string, events *observe.Log) *Path {
 	p := &Path{stack: stack, events: events}
+	p.lists.merged, p.links.owners, p.subscriptions.byURI = map[Kind]*merged{}, map[link]owned{}, map[string]*subscription{}
 	p.Update(Config{})
 	return p
 }
@@ -74,7 +94,22 @@ func NewPath(stack string, events *observe.Log) *Path {
 func (p *Path) Update(config Config) {
 	p.updating.Lock()
 	defer p.updating.Unlock()
-	p.table.Store(newTable(config, p.table.Load()))
+	p.install(newTable(config, p.table.Load()))
+}
+
+// install puts a table to use, and tells the watchers what that changes. It needs p.updating.
+func (p *Path) install(t *table) {
+	before := p.table.Swap(t)
+	for _, s := range t.sources {
+		if s.Client != nil {
+			s.Client.OnListChange(p.relist)
+		}
+	}
+	if before != nil && !slices.EqualFunc(before.tools, t.tools, func(a, b Tool) bool { return bytes.Equal(a.Definition, b.Definition) }) {
+		p.watchers.tell(Change{Tools: true})
+	}
+	p.relist()
+	p.resubscribe()
 }
 
 // Tools returns the tools that are listed, sorted by name. The caller must not change them.
@@ -93,6 +128,9 @@ func (p *Path) Call(ctx context.Context, request Request) Result {
 	began := time.Now()
 	request = p.Unwrap(request)
 	table, route := p.resolve(ctx, request.Tool)
+	if request.NoBuiltins && route.server.Name == ownServer && route.answer == nil {
+		route = unlisted(request.Tool, nil)
+	}
 
 	event := observe.Event{
 		Kind: observe.CallStart, Stack: p.stack, Server: route.server.Name, Tool: route.eventName,
@@ -102,9 +140,11 @@ func (p *Path) Call(ctx context.Context, request Request) Result {
 
 	route.refusal = route.check(request, table.config.Masker)
 	if route.refusal == nil && route.needsApproval {
+		request.Meta = nil // the server gets only what the person was shown
 		table, route = p.approve(ctx, table, route, request, event)
 	}
 	result := p.run(ctx, table, route, request)
+	p.links.note(request.Caller, route.server.Name, route.tool, result.JSON)
 
 	event.Kind, event.Outcome, event.Duration = observe.CallEnd, result.Outcome, observe.Duration(time.Since(began))
 	event.ResultChars, event.Cut = result.chars, result.cut
@@ -114,7 +154,7 @@ func (p *Path) Call(ctx context.Context, request Request) Result {
 
 // run refuses the call, answers it or delivers it.
 func (p *Path) run(ctx context.Context, t *table, route route, request Request) Result {
-	shape := shape{masker: t.config.Masker, limit: t.config.MaxResultChars, credentials: route.server.Credentials, shelf: &p.shelf}
+	shape := p.shapeFor(t, route.server)
 	if request.Full {
 		shape.limit = math.MaxInt
 	}
@@ -136,6 +176,10 @@ func (p *Path) run(ctx context.Context, t *table, route route, request Request) 
 	return result
 }
 
+func (p *Path) shapeFor(t *table, server Server) shape {
+	return shape{masker: t.config.Masker, limit: t.config.MaxResultChars, credentials: server.Credentials, shelf: &p.shelf}
+}
+
 // deliver sends the call, and masks and cuts whatever comes of it.
 func deliver(ctx context.Context, route route, request Request, shape shape) Result {
 	if request.BeforeSend != nil {
@@ -144,7 +188,8 @@ func deliver(ctx context.Context, route route, request Request, shape shape) Res
 		}
 	}
 	reply := route.server.Client.Call(ctx, mcpclient.Call{
-		Tool: route.tool, Arguments: request.Arguments, OnProgress: shape.progress(request.OnProgress),
+		Tool: route.tool, Arguments: request.Arguments, Meta: request.Meta, Caller: request.Caller,
+		OnProgress: shape.progress(request.OnProgress), OnLog: shape.log(request.OnLog), Elicit: shape.elicit(request.Elicit),
 	})
 	switch {
 	case reply.Delivery == mcpclient.NotSent:

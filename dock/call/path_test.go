@@ -258,7 +258,7 @@ func TestListedTools(t *testing.T) {
 	reached := map[string]string{} // listed names, by the name that the server was called with
 	for _, tool := range tools {
 		definition := gjson.ParseBytes(tool.Definition)
-		if !isLegal(tool.Name) || !json.Valid(tool.Definition) || definition.Get("name").Str != tool.Name || definition.Get("outputSchema").Exists() ||
+		if !isLegal(tool.Name) || len(tool.Name) > MaxNameLength || !json.Valid(tool.Definition) || definition.Get("name").Str != tool.Name || definition.Get("outputSchema").Exists() ||
 			strings.Contains(definition.Raw, "hunter") || tool.Description != "Uses "+marker || !strings.Contains(string(tool.InputSchema), "9007199254740993") {
 			t.Errorf("listed as %s", tool.Definition)
 		}

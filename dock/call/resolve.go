@@ -35,6 +35,9 @@ func (r route) check(request Request, masker *sealing.Masker) *refusal {
 	if err := checkArguments([]byte(request.Arguments), masker); err != nil {
 		return &refusal{observe.Denied, err.Error()}
 	}
+	if err := checkArguments([]byte(request.Meta), masker); err != nil {
+		return &refusal{observe.Denied, "its _meta is held to the rules for arguments, and " + err.Error()}
+	}
 	return nil
 }
 
@@ -76,7 +79,7 @@ func (p *Path) catchUp(client *mcpclient.Client) {
 	defer p.updating.Unlock()
 	t := p.table.Load()
 	if slices.ContainsFunc(t.sources, func(s source) bool { return s.Client == client && s.status.State == mcpclient.Starting }) {
-		p.table.Store(newTable(t.config, t))
+		p.install(newTable(t.config, t))
 	}
 }
 

@@ -109,8 +109,7 @@ func (s shape) progress(report func(mcpclient.Progress)) func(mcpclient.Progress
 		return nil
 	}
 	return func(progress mcpclient.Progress) {
-		copier := copier{masker: s.masker, masksCredentials: s.credentials != Allow}
-		progress.Message = fmt.Sprintf("%.*s", maxProgressChars, copier.mask([]byte(progress.Message)))
+		progress.Message = fmt.Sprintf("%.*s", maxProgressChars, s.copier().mask([]byte(progress.Message)))
 		report(progress)
 	}
 }

@@ -28,6 +28,8 @@ type Config struct {
 	ApprovalTimeout time.Duration // zero: 15 minutes
 	// OnApproval, which may be nil, is told of each call that starts to wait. It must not block.
 	OnApproval func(Approval)
+	// OnLapse is the same for a call that nobody decided in time.
+	OnLapse func(Approval)
 }
 
 // A Server is one source of tools. The sleeve is the server "dock", with no prefix.
@@ -86,6 +88,7 @@ type source struct {
 	entries  []entry
 	offered  []Tool
 	searched bool // its tools are left to find_tools
+	shares   bool // its resources and prompts are on offer
 	warnings []string
 	misspelt bool // a name in Guarded is not among its tools, so any of them may be the one meant
 }
@@ -107,6 +110,7 @@ func newTable(config Config, before *table) *table {
 		}
 		s.entries = t.entriesOf(s, before)
 		s.misspelt = slices.ContainsFunc(s.Guarded, func(name string) bool { return !isGlob(name) && !s.has(name) })
+		s.shares = s.mayShare()
 		t.sources = append(t.sources, s)
 	}
 
