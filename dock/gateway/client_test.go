@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -147,6 +148,23 @@ func TestElicitation(t *testing.T) {
 		})
 		equal(t, callText(t, able, &mcp.CallToolParams{Name: "srv__ask"}), "accept first, accept second")
 		equal(t, r.asked.Load(), 1)
-		equal(t, callText(t, r.client("a", revision, nil), &mcp.CallToolParams{Name: "srv__ask"}), "decline <nil>, decline <nil>")
+
+		// A client that has not said it can answer a form is not asked, and its call ends.
+		unable, params := r.session("a"), `{"name":"srv__ask"}`
+		if revision == firstModern {
+			unable, params = r.peer("a").modern(methodCallTool, "srv__ask"), `{"name":"srv__ask",`+modernMeta(`{"elicitation":{"url":{}}}`)+`}`
+		}
+		equal(t, strings.Contains(unable.expect(request(methodCallTool, params), 200, `"content"`), "requestedSchema"), false)
+		equal(t, r.asked.Load(), 2)
 	})
+}
+
+func TestClientLearnsThatItsSessionIsGone(t *testing.T) {
+	r := newRig(t)
+	client := r.client("a", oldRevision, nil)
+	r.gateway.tenant(Stack{Path: r.path}, r.grant("a")).dropSessions(func(*session) bool { return true })
+	if _, err := client.CallTool(t.Context(), &mcp.CallToolParams{Name: "srv__write"}); !errors.Is(err, mcp.ErrSessionMissing) {
+		t.Errorf("the call ended with %v", err)
+	}
+	equal(t, r.server.Runs("write"), 0)
 }

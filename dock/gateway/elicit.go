@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
@@ -33,6 +32,7 @@ func newQuestion(params json.RawMessage) *question {
 	return &question{id: rand.Text(), params: jsontext.Value(params), answers: make(chan jsontext.Value, 1)}
 }
 
+// await needs no clock of its own: the path ends ctx when the time to answer is up.
 func (q *question) await(ctx context.Context) (json.RawMessage, error) {
 	select {
 	case answer := <-q.answers:
@@ -40,8 +40,6 @@ func (q *question) await(ctx context.Context) (json.RawMessage, error) {
 			return nil, errRefused
 		}
 		return encode(answer), nil // on one line
-	case <-time.After(answerWait):
-		return nil, errNoAnswer
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}

@@ -59,6 +59,11 @@ func unsupportedRevision(revision string) *fault {
 // refuse answers with a fault. Before 2026-07-28 a fault of the method or its
 // parameters goes with status 200, as those clients take any other for a broken session.
 func (x *exchange) refuse(f *fault) {
+	if f == errNoSession && x.reply.batch == nil {
+		// As a JSON-RPC error, the Go SDK would take it for the failure of one request, and keep the session.
+		http.Error(x.reply.w, f.message, f.status)
+		return
+	}
 	status := f.status
 	if !x.modern && x.isRequest() && (f.code == jsonrpc.CodeInvalidParams || f.code == jsonrpc.CodeMethodNotFound) {
 		status = http.StatusOK

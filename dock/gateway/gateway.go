@@ -47,7 +47,7 @@ const (
 	maxSubscriptions = 1024 // for each session or listening request
 
 	listWait     = 20 * time.Second // within the 30 seconds that clients commonly give a server to start
-	answerWait   = 10 * time.Minute // for a client to answer an elicitation
+	answerWait   = 15 * time.Minute // for a client to come back to a call that asked it a question
 	writeTimeout = 30 * time.Second // for a client to take one message
 )
 

@@ -3,6 +3,7 @@ package gateway
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
@@ -140,8 +141,9 @@ func (r *rig) furnish() {
 	for _, name := range []string{"echo", "write", "guarded"} {
 		r.server.Add(name)
 	}
+	const schema = `{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"}}}`
 	add := func(name string, run mcp.ToolHandler) {
-		server.AddTool(&mcp.Tool{Name: name, InputSchema: map[string]any{"type": "object"}}, run)
+		server.AddTool(&mcp.Tool{Name: name, InputSchema: json.RawMessage(schema)}, run)
 	}
 	add("raw", func(_ context.Context, q *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		result := text(string(q.Params.Arguments))

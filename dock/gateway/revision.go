@@ -3,9 +3,12 @@ package gateway
 import (
 	"encoding/base64"
 	"slices"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
+
+	"sleevedock/mcpclient"
 )
 
 const (
@@ -56,7 +59,7 @@ func parseMeta(raw []byte) (m meta) {
 			m.revision = value.Str
 		case mcp.MetaKeyClientCapabilities:
 			m.capabilities = value
-		case mcp.MetaKeyLogLevel:
+		case mcp.MetaKeyLogLevel: //nolint:staticcheck // deprecated, but part of 2026-07-28
 			m.logLevel = value.Str
 		}
 	}
@@ -86,6 +89,26 @@ func (x *exchange) checkRevision() *fault {
 	}
 	x.abilities = abilitiesOf(x.meta.capabilities)
 	x.abilities.logLevel = logLevels[x.meta.logLevel]
+	return x.checkParamHeaders()
+}
+
+// checkParamHeaders refuses a call whose headers show a proxy other arguments than its body has.
+// A call with no such header passes, as a client behind `dock mcp` cannot send any.
+func (x *exchange) checkParamHeaders() *fault {
+	mirrored := false
+	for name := range x.request.Header {
+		mirrored = mirrored || strings.HasPrefix(name, "Mcp-Param-")
+	}
+	if !mirrored || x.Method != methodCallTool {
+		return nil
+	}
+	for _, tool := range x.tenant.Path.Tools() {
+		if tool.Name == x.Params.Name {
+			if err := mcpclient.CheckParamHeaders(x.request.Header, tool.InputSchema, x.Params.Arguments); err != nil {
+				return badRequest(mcp.CodeHeaderMismatch, "%v", err)
+			}
+		}
+	}
 	return nil
 }
 

@@ -86,7 +86,7 @@ func (x *exchange) conclude(c *toolCall, result call.Result) {
 	switch cause := context.Cause(x.ctx); {
 	case x.request.Context().Err() != nil:
 		err = cause
-	case cause != nil && errors.Is(cause, errCancelled):
+	case errors.Is(cause, errCancelled):
 		_ = x.reply.stream(comment) // the request must end, and a cancelled one gets no answer
 		err = cause
 	case x.modern && !gjson.GetBytes(result.JSON, "resultType").Exists():

@@ -69,6 +69,11 @@ func TestRefusals(t *testing.T) {
 	modern.with("Mcp-Method", "tools/fly").expect(request("tools/fly", "{"+modernMeta("{}")+"}"), 404, "-32601")
 	equal(t, r.server.Runs("echo"), 0)
 	modern.expect(modernEcho, 200, `"resultType":"complete"`)
+
+	raw, north := modern.with("Mcp-Name", "srv__raw"), request("tools/call", `{"name":"srv__raw","arguments":{"region":"north"},`+modernMeta("{}")+`}`)
+	raw.with("Mcp-Param-Region", "south").expect(north, 400, "-32020")
+	raw.with("Mcp-Param-Region", "north").expect(north, 200, "north")
+	raw.expect(north, 200, "north")
 }
 
 // serve calls the gateway with no network between.
