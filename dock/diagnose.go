@@ -21,10 +21,23 @@ import (
 // diagnose turns the reason that a server is down into a masked cause and a remedy.
 func (s *server) diagnose(err error) *api.Error {
 	fault := &api.Error{Message: s.quote(err), Remedy: s.remedy(err), Code: s.code(err)}
-	if !s.plan.autoReconnect && fault.Remedy != "" {
+	switch {
+	case s.plan.autoReconnect || fault.Remedy == "":
+	case s.stack.managed:
+		fault.Remedy += "; `autoReconnect` is off, so only a new version of the spec tries again"
+	default:
 		fault.Remedy += "; `autoReconnect` is off, so only `dock apply` tries again"
 	}
 	return fault
+}
+
+// whereKeysAreSet never sends a console's users to `dock key set`. That would make
+// a local key, which the console could then not replace.
+func (s *stack) whereKeysAreSet() string {
+	if s.managed {
+		return "on the console's Keys page"
+	}
+	return "with `dock key set`"
 }
 
 func (s *server) code(err error) link.Code {
@@ -101,5 +114,5 @@ func (s *server) remedyForStatus(status int) string {
 	case len(keys) == 0:
 		return "the server wants a key: give it one under `headers`, as { secretRef: NAME }"
 	}
-	return fmt.Sprintf("the server rejected its key (%s): replace it with `dock key set`", join(keys))
+	return fmt.Sprintf("the server rejected its key (%s): replace it %s", join(keys), s.stack.whereKeysAreSet())
 }

@@ -49,6 +49,21 @@ func (k keyring) grant(uses []spec.KeyUse, destination sealing.Destination) (bou
 	return bound, nil
 }
 
+// advise words a refusal of a key for the stack's owner, who may be at a console.
+func (s *stack) advise(fault *api.Error) *api.Error {
+	if fault == nil || !s.managed {
+		return fault
+	}
+	advised := *fault
+	switch fault.Code {
+	case link.CodeKeyMissing:
+		advised.Remedy = "set it for this dock " + s.whereKeysAreSet()
+	case link.CodeKeyNotAllowed:
+		advised.Remedy = "correct the spec, or set the key again with other destinations " + s.whereKeysAreSet()
+	}
+	return &advised
+}
+
 // check is grant for one value, if that names a key.
 func (k keyring) check(value spec.Value, to *url.URL) (fault *api.Error) {
 	if value.SecretRef != "" {

@@ -154,7 +154,7 @@ func TestWhatDoesNotPassFailsAtOnce(t *testing.T) {
 			want  string
 			is    error
 		}{
-			{modeltest.Fail(401), "dock key set", ErrKeyRejected},
+			{modeltest.Fail(401), "model.key", ErrKeyRejected},
 			{modeltest.TooLong(), "context", ErrContextFull},
 			{modeltest.NoQuota(), "quota", nil},
 			{modeltest.Fail(403), "permissions", nil},

@@ -133,7 +133,7 @@ func (r *refusal) explain(e Endpoint) error {
 	case r.status == http.StatusUnauthorized && r.keyless:
 		return fmt.Errorf("%s wants a key (%s): name one in model.key", e.BaseURL, said)
 	case r.status == http.StatusUnauthorized:
-		return fmt.Errorf("%w (%s): replace the key that model.key names, with dock key set", ErrKeyRejected, said)
+		return fmt.Errorf("%w (%s): replace the key that model.key names", ErrKeyRejected, said)
 	case r.status == http.StatusForbidden:
 		return fmt.Errorf("the model's key may not use %q (%s): check its permissions with the provider", e.Model, said)
 	case r.status == http.StatusNotFound:
