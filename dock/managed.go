@@ -11,6 +11,7 @@ import (
 
 	"sleevedock/dock/api"
 	"sleevedock/dock/link"
+	"sleevedock/dock/machine"
 	"sleevedock/dock/spec"
 	"sleevedock/internal/version"
 )
@@ -44,7 +45,7 @@ func (m *managed) Converge(ctx context.Context, desired link.Desired) error {
 			}
 		}
 		for _, wanted := range desired.Stacks {
-			err := d.takeStack(ctx, wanted)
+			err := m.takeStack(ctx, wanted)
 			if fault, ok := errors.AsType[*api.Error](err); ok && fault.Code != "" {
 				refusedStacks[wanted.Name] = fault
 			} else {
@@ -75,7 +76,8 @@ func (d *Dock) takeKey(ctx context.Context, sealed link.SealedKey) (refusal link
 	return "", d.storeKey(ctx, newHeldKey(key, sealed.Box, true))
 }
 
-func (d *Dock) takeStack(ctx context.Context, wanted link.Stack) error {
+func (m *managed) takeStack(ctx context.Context, wanted link.Stack) error {
+	d := m.dock
 	if s, err := d.stack(wanted.Name); err == nil && s.managed {
 		if has := s.newest(); has.version == wanted.Version && has.unscheduled != wanted.Schedule && bytes.Equal(has.source, wanted.Source) {
 			return nil
@@ -83,13 +85,43 @@ func (d *Dock) takeStack(ctx context.Context, wanted link.Stack) error {
 	}
 	desired, fault := parseSpec(wanted.Name+".yaml", wanted.Source)
 	if fault != nil {
+		fault.Remedy = "correct it in the console, or upgrade the dock"
 		return fault
 	}
 	if desired.Name != wanted.Name || wanted.Version < 1 {
 		return &api.Error{Code: link.CodeInvalidSpec, Message: "the spec does not match its name or version"}
 	}
+	if err := m.checkInheritance(ctx, wanted.Name); err != nil {
+		return err
+	}
 	_, err := d.store(ctx, revision{spec: desired, source: wanted.Source, version: wanted.Version, unscheduled: !wanted.Schedule}, false)
 	return err
+}
+
+// checkInheritance keeps from the console the files and answers that a local stack left
+// behind, which a new stack of its name would get.
+func (m *managed) checkInheritance(ctx context.Context, name string) error {
+	d := m.dock
+	if existing, err := d.claim(name, true); err != nil || existing != nil || m.controlsLocal {
+		return err
+	}
+	if local, err := d.db.WasLocal(ctx, name); err != nil || !local {
+		return err
+	}
+	volumes, err := d.Engine.Volumes(ctx)
+	if err != nil {
+		return err
+	}
+	past, err := d.ledger.List(ctx, api.RunsQuery{Stack: name, Last: 1})
+	if err != nil || len(past.Runs) == 0 && !slices.Contains(volumes, machine.WorkspaceVolume(name)) {
+		return err
+	}
+	return &api.Error{
+		Code:    link.CodeLocalWorkspace,
+		Message: "a stack of this name that was applied on the dock's machine left its workspace and runs there",
+		Remedy: "rename the spec; or the machine's owner can delete them with `dock remove " + name +
+			" --purge`, or hand them over with `console: { controlLocal: true }` in the dock's config.yaml",
+	}
 }
 
 // keepOnly removes the console's other stacks. It is a change: the caller holds d.changing.

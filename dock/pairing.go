@@ -29,8 +29,9 @@ type pairing struct {
 // A console is the dock's tie to one, while the link runs.
 type console struct {
 	pairing
-	link *uplink.Link
-	stop func() // ends the link, and waits
+	link  *uplink.Link
+	retry chan<- struct{}
+	stop  func() // ends the link, and waits
 }
 
 func (d *Dock) storedPairing(ctx context.Context) (stored pairing, found bool, err error) {
@@ -58,10 +59,11 @@ func (d *Dock) connect(to pairing) error {
 		return err
 	}
 	node := &managed{dock: d, controlsLocal: to.Own || d.config.Console.ControlLocal}
-	up := &uplink.Link{Pairing: to.Pairing, Identity: d.identity, Dialer: dialer, Events: d.events, Node: node, Log: d.log}
+	retry := make(chan struct{}, 1)
+	up := &uplink.Link{Pairing: to.Pairing, Identity: d.identity, Dialer: dialer, Events: d.events, Node: node, Log: d.log, Retry: retry}
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan struct{})
-	d.console.Store(&console{pairing: to, link: up, stop: func() {
+	d.console.Store(&console{pairing: to, link: up, retry: retry, stop: func() {
 		cancel()
 		<-ended
 	}})
@@ -70,6 +72,16 @@ func (d *Dock) connect(to pairing) error {
 		up.Run(ctx)
 	}()
 	return nil
+}
+
+// retryRefused goes over the console's stacks again, as a local one is out of their way.
+func (d *Dock) retryRefused() {
+	if tied := d.console.Load(); tied != nil {
+		select {
+		case tied.retry <- struct{}{}:
+		default:
+		}
+	}
 }
 
 func (d *Dock) disconnect() *console {

@@ -75,6 +75,7 @@ const (
 	CodeFault          Code = "fault" // any other cause
 	CodeInvalidSpec    Code = "invalid_spec"
 	CodeLocalName      Code = "local_name"      // a local stack or key has the name
+	CodeLocalWorkspace Code = "local_workspace" // a removed local stack of the name left its files or runs
 	CodePrivateAddress Code = "private_address" // the dock's config does not allow it
 	CodeKeyMissing     Code = "key_missing"
 	CodeKeyNotAllowed  Code = "key_not_allowed" // the spec would send a key beyond its destinations

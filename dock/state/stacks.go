@@ -29,8 +29,21 @@ func (db *DB) Stacks(ctx context.Context) ([]Stack, error) {
 
 // DeleteStack removes a stack. Its events stay, and a missing stack is no error.
 func (db *DB) DeleteStack(ctx context.Context, name string) error {
-	_, err := db.writer.ExecContext(ctx, `DELETE FROM stacks WHERE name = ?`, name)
+	err := transact(ctx, db.writer, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `REPLACE INTO settings SELECT ?2 || name, iif(version = 0, 'local', 'console') FROM stacks WHERE name = ?1;
+			DELETE FROM stacks WHERE name = ?1`, name, removedPrefix)
+		return err
+	})
 	return doing("removing stack "+name, err)
+}
+
+// removedPrefix and a name make the setting that says whose the last removed stack of that name was.
+const removedPrefix = "removed stack "
+
+// WasLocal reports whether the last removed stack of a name had been applied on this machine.
+func (db *DB) WasLocal(ctx context.Context, name string) (bool, error) {
+	whose, err := db.setting(ctx, removedPrefix+name)
+	return whose == "local", err
 }
 
 func scanStack(row *sql.Rows) (s Stack, err error) {

@@ -57,11 +57,14 @@ func replace[T any](latest chan T, value T) {
 func (l *Link) converge(ctx context.Context, wanted <-chan link.Desired, converged chan struct{}) error {
 	var desired link.Desired
 	var again <-chan time.Time
+	var asked <-chan struct{} // nil until there is a desired state: an empty one would remove every stack
 	retry := newBackoff()
 	for {
 		select {
 		case desired = <-wanted:
+			asked = l.Retry
 			retry.Reset()
+		case <-asked:
 		case <-again:
 		case <-ctx.Done():
 			return ctx.Err()

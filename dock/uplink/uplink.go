@@ -50,7 +50,7 @@ type Node interface {
 	Revoked(context.Context) error
 }
 
-// A Link is a dock's connection to its console. Set every field before use.
+// A Link is a dock's connection to its console. Set every field before use; Retry may be nil.
 type Link struct {
 	Pairing  Pairing
 	Identity *sealing.Identity
@@ -58,6 +58,8 @@ type Link struct {
 	Events   *observe.Log
 	Node     Node
 	Log      *slog.Logger
+	// Retry is sent on when the node may now accept what it refused.
+	Retry <-chan struct{}
 
 	mu        sync.Mutex
 	connected bool
