@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"os"
@@ -27,7 +28,7 @@ import (
 const (
 	awkwardFiles = `mkdir -p a/empty shut && echo text > a/file && ln a/file hard && ln -s /etc/passwd out && ln -s ../hard a/in &&
 echo run > tool && chmod 4751 tool && echo hidden > shut/file && chmod 0 shut/file shut && mkfifo pipe && touch -d 2001-02-03 a/file &&
-echo odd > "$(printf 'line\nbreak \377')" && head -c 300000 /dev/urandom > random && truncate -s 50M sparse && chmod 555 a`
+echo odd > "$(printf 'line\nbreak \377')" && head -c 300000 /dev/urandom > random && truncate -s 70M sparse && echo end >> sparse && chmod 555 a`
 	describeFiles = `ls -lARq --full-time . 2>&1 | grep -v '^total\| -> \|^d'; ls -ld --full-time a shut | cut -c-10; readlink out a/in; cksum a/file hard line* random sparse; du -sm sparse`
 )
 
@@ -109,7 +110,7 @@ func servesOnlyWorkspaces(t *testing.T, d *dock) {
 	must(t, err)
 	defer served.Close()
 	entries := tar.NewReader(served)
-	for header, err := entries.Next(); err != io.EOF; header, err = entries.Next() {
+	for header, err := entries.Next(); !errors.Is(err, io.EOF); header, err = entries.Next() {
 		must(t, err)
 		if !strings.HasPrefix(header.Name, "workspaces/") {
 			t.Errorf("the API serves %s", header.Name)

@@ -82,6 +82,9 @@ func writeFile(root *os.Root, header *tar.Header, content io.Reader) error {
 	if err != nil {
 		return err
 	}
+	if size, ok := header.PAXRecords[sizeRecord]; ok {
+		return errors.Join(writeExtents(file, size, content), file.Close())
+	}
 	_, err = io.CopyN(sparse{file}, content, header.Size)
 	return errors.Join(err, file.Truncate(header.Size), file.Close())
 }

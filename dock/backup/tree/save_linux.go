@@ -12,12 +12,8 @@ import (
 	"syscall"
 )
 
-const (
-	// mostReads is how often a file that changes is read. The last copy in the stream counts.
-	mostReads = 3
-	// mostHoles bounds the unwritten part of a sparse file, which costs time but no disk.
-	mostHoles = 64 << 30
-)
+// mostReads is how often a file that changes is read. The last copy in the stream counts.
+const mostReads = 3
 
 type saver struct {
 	archive  *tar.Writer
@@ -76,12 +72,19 @@ func (s saver) add(folder *os.Root, name, entry string) error {
 }
 
 func (s saver) writeHeader(entry string, info fs.FileInfo, target string) error {
-	header, err := tar.FileInfoHeader(ownerless{info}, target)
+	header, err := newHeader(entry, info, target)
 	if err != nil {
 		return err
 	}
-	header.Name, header.Format = entry, tar.FormatPAX // which keeps fractions of a second
 	return s.archive.WriteHeader(header)
+}
+
+func newHeader(entry string, info fs.FileInfo, target string) (*tar.Header, error) {
+	header, err := tar.FileInfoHeader(ownerless{info}, target)
+	if err == nil {
+		header.Name, header.Format = entry, tar.FormatPAX // which keeps fractions of a second
+	}
+	return header, err
 }
 
 // ownerless keeps a file's owner out of its header: all in a workspace have the same.
@@ -115,9 +118,6 @@ func (s saver) addFile(folder *os.Root, name, entry string, info fs.FileInfo) er
 	if first, seen := s.linked[stat.Ino]; seen && stat.Nlink > 1 {
 		return s.archive.WriteHeader(&tar.Header{Typeflag: tar.TypeLink, Name: entry, Linkname: first, Format: tar.FormatPAX})
 	}
-	if info.Size()-stat.Blocks*512 > mostHoles {
-		return fmt.Errorf("%q is a sparse file with over %d GiB of holes: remove it, or shorten it", entry, mostHoles>>30)
-	}
 	lock := unlock(folder, name, info, 0o400)
 	// Opening does not block if a pipe has just taken the name's place.
 	file, err := folder.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
@@ -144,15 +144,22 @@ func (s saver) addContent(file *os.File, entry string) (steady bool, err error) 
 	if err != nil {
 		return false, err
 	}
-	if err := s.writeHeader(entry, before, ""); err != nil {
-		return false, err
+	if isSparse(before) {
+		err = s.addExtents(file, entry, before)
+	} else if err = s.writeHeader(entry, before, ""); err == nil {
+		err = s.addBytes(file, extent{Length: before.Size()})
 	}
-	// The header has promised this many bytes, even if the file shrinks.
-	if _, err := io.CopyN(s.archive, io.MultiReader(io.NewSectionReader(file, 0, before.Size()), zeros{}), before.Size()); err != nil {
+	if err != nil {
 		return false, err
 	}
 	after, err := file.Stat()
 	return err == nil && after.Size() == before.Size() && after.ModTime().Equal(before.ModTime()), err
+}
+
+// addBytes writes as many bytes as the header has promised, even if the file shrinks.
+func (s saver) addBytes(file *os.File, part extent) error {
+	_, err := io.CopyN(s.archive, io.MultiReader(io.NewSectionReader(file, part.Offset, part.Length), zeros{}), part.Length)
+	return err
 }
 
 type zeros struct{}

@@ -53,3 +53,42 @@ func TestAFileThatChangesIsReadAgainOrNamed(t *testing.T) {
 		})
 	}
 }
+
+func TestASparseFileCostsOnlyItsData(t *testing.T) {
+	const size = 200 << 30
+	from, to := t.TempDir(), t.TempDir()
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	parts := map[int64]string{0: "first", 70<<30 + 3: "middle", 150 << 30: "last"}
+	original, err := os.Create(filepath.Join(from, "disk"))
+	must(err)
+	defer original.Close()
+	must(original.Truncate(size))
+	for offset, text := range parts {
+		_, err := original.WriteAt([]byte(text), offset)
+		must(err)
+	}
+
+	var stream bytes.Buffer
+	must(Main([]string{"save", from}, nil, &stream, io.Discard))
+	if stream.Len() > 16<<20 {
+		t.Errorf("the stream has %d bytes", stream.Len())
+	}
+	must(Main([]string{"load", to}, &stream, io.Discard, io.Discard))
+	restored, err := os.Open(filepath.Join(to, "disk"))
+	must(err)
+	defer restored.Close()
+	if end, err := restored.Seek(0, io.SeekEnd); err != nil || end != size {
+		t.Errorf("the copy has %d bytes (%v)", end, err)
+	}
+	for offset, text := range parts {
+		got := make([]byte, len(text)+1)
+		if _, err := restored.ReadAt(got, offset); err != nil || string(got) != text+"\x00" {
+			t.Errorf("at %d the copy has %q (%v)", offset, got, err)
+		}
+	}
+}
