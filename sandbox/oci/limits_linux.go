@@ -33,7 +33,7 @@ const (
 
 func findCgroups(rootless bool) cgroups {
 	if exists(cgroupRoot, "cgroup.controllers") {
-		return findV2(cgroupRoot, ownCgroup(), rootless)
+		return findV2(cgroupRoot, ownCgroup())
 	}
 	if rootless {
 		return cgroups{
@@ -65,7 +65,7 @@ func ownCgroup() string {
 // cannot limit the memory of cgroups below it. A dock that has a cgroup to itself,
 // as a service does, first moves one level down, which keeps its containers
 // within what was delegated.
-func findV2(root, own string, rootless bool) cgroups {
+func findV2(root, own string) cgroups {
 	parent, me := path.Dir(own), strconv.Itoa(os.Getpid())
 	if leaf := path.Join(root, own, ownLeaf); path.Base(own) != ownLeaf && read(root, own, "cgroup.procs") == me {
 		if os.MkdirAll(leaf, 0o755) == nil && write(me, leaf, "cgroup.procs") == nil {
@@ -75,7 +75,8 @@ func findV2(root, own string, rootless bool) cgroups {
 	found, err := tryParent(root, parent)
 	found.cause = fmt.Sprintf("the cgroup %s has not been given that controller", parent)
 	found.remedy = "set Delegate=yes on the dock's service, and take any cgroup_disable off the kernel's command line"
-	if rootless {
+	// Below a user's own systemd, that is what holds controllers back.
+	if strings.Contains(own, "/user@") {
 		found.remedy = `as root, run "systemctl edit user@.service", set Delegate=cpu memory pids under [Service], and log in again`
 	}
 	if err != nil {

@@ -33,7 +33,7 @@ func TestPlaceInCgroupV2(t *testing.T) {
 				}
 			}
 			_ = write("domain", root, "cgroup.type")
-			found := findV2(root, test.own, true)
+			found := findV2(root, test.own)
 			if found.parent != test.parent || found.usable != (test.parent != "") {
 				t.Errorf("found %+v, want the parent %q", found, test.parent)
 			}
@@ -41,6 +41,21 @@ func TestPlaceInCgroupV2(t *testing.T) {
 				t.Errorf("the dock moved down: %v", moved)
 			}
 		})
+	}
+}
+
+func TestTheRemedyNamesTheUnitThatHoldsControllersBack(t *testing.T) {
+	for own, want := range map[string]string{
+		"/system.slice/dock.service":                           "on the dock's service",
+		"/user.slice/user@1000.service/app.slice/dock.service": "user@.service",
+	} {
+		root := t.TempDir()
+		if os.MkdirAll(filepath.Join(root, own), 0o755) != nil || write(strconv.Itoa(os.Getpid()), root, own, "cgroup.procs") != nil {
+			t.Fatal("the tree cannot be written")
+		}
+		if remedy := findV2(root, own).remedy; !strings.Contains(remedy, want) {
+			t.Errorf("in %s the remedy is %q", own, remedy)
+		}
 	}
 }
 
