@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/coder/websocket"
@@ -158,6 +159,8 @@ func (c *conn) read(ctx context.Context) (f frame, err error) {
 		return f, ctx.Err()
 	case err != nil && patient.Err() != nil:
 		return f, fmt.Errorf("%w: the other end was silent for %v", ErrClosed, 3*c.heartbeat)
+	case errors.Is(err, io.EOF):
+		return f, fmt.Errorf("%w: the other end hung up", ErrClosed)
 	case err != nil:
 		return f, fmt.Errorf("%w: %w", ErrClosed, err)
 	}

@@ -58,11 +58,11 @@ func (o *overview) addStack(dock fleet.Dock, status link.StackStatus) {
 	if status.Local {
 		row.Path = dockPath(dock)
 	}
-	code := status.Code
+	why := fleet.Explain(status.Code)
 	for _, server := range status.Servers {
 		row.Tools += server.Tools
-		if code == "" {
-			code = server.Code
+		if server.Code != "" {
+			why = strings.TrimSpace(why + " " + server.Name + ": " + fleet.Explain(server.Code))
 		}
 	}
 	o.Stacks = append(o.Stacks, row)
@@ -73,10 +73,10 @@ func (o *overview) addStack(dock fleet.Dock, status link.StackStatus) {
 	case link.Ready:
 		o.Ready++
 	case link.Degraded:
-		o.Concerns = append(o.Concerns, concern{"warn", "spec", title, fleet.Explain(code), row.Path})
+		o.Concerns = append(o.Concerns, concern{"warn", "spec", title, why, row.Path})
 	case link.Failed:
 		title = fmt.Sprintf("%s has failed on %s", status.Name, dock.Name)
-		o.Concerns = append(o.Concerns, concern{"bad", "spec", title, fleet.Explain(code), row.Path})
+		o.Concerns = append(o.Concerns, concern{"bad", "spec", title, why, row.Path})
 	}
 	if status.Running {
 		o.Running++
@@ -90,12 +90,12 @@ func (o *overview) addStack(dock fleet.Dock, status link.StackStatus) {
 // addKey leaves out docks that lack the key, as a key goes only to chosen docks.
 func (o *overview) addKey(key store.Key) {
 	for _, fault := range []struct {
-		standing    store.Standing
-		tone, title string
+		standing            store.Standing
+		tone, title, remedy string
 	}{
-		{store.KeyRejected, "bad", "was rejected by its server"},
-		{store.KeyRefused, "bad", "was refused by a dock"},
-		{store.KeyOld, "warn", "has an old value"},
+		{store.KeyRejected, "bad", "was rejected by its server", "Get a new one, and set it"},
+		{store.KeyRefused, "bad", "was refused by a dock", "The Keys page says why. Then set it again"},
+		{store.KeyOld, "warn", "has an old value", "Seal it again"},
 	} {
 		var names []string
 		for _, dock := range key.Docks {
@@ -105,7 +105,7 @@ func (o *overview) addKey(key store.Key) {
 		}
 		if len(names) > 0 {
 			o.Concerns = append(o.Concerns, concern{fault.tone, "key", "The key " + key.Name + " " + fault.title,
-				"Seal it again for " + strings.Join(names, ", ") + ".", "/keys"})
+				fault.remedy + " for " + strings.Join(names, ", ") + ".", "/keys"})
 		}
 	}
 }

@@ -90,7 +90,7 @@ func TestPlots(t *testing.T) {
 	slow := call("triage", "github", "search", observe.OK)
 	slow.Duration = observe.Duration(1500 * time.Millisecond)
 	w.record(slow, slow, call("triage", "github", "search", observe.NotSent), call("triage", "github", "search", observe.Denied))
-	for _, window := range []string{"1h", "24h", "7d", "14d"} {
+	for _, window := range []string{"15m", "1h", "24h", "7d", "14d"} {
 		w.viewer.Get("/observe/tools?range="+window).
 			Want(200, "4 calls", "25.0% of calls", "1.5 s", ">1.6 s</text>", `class="fill-bad"`).Lacks(`class="gap"`, "NaN", "ZgotmplZ")
 	}

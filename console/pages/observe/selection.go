@@ -24,6 +24,7 @@ type window struct {
 // windows has the default first.
 var windows = []window{
 	{"1h", "Last hour", "minute", time.Minute, 60, "15:04"},
+	{"15m", "Last 15 minutes", "minute", time.Minute, 15, "15:04"},
 	{"24h", "Last 24 hours", "hour", time.Hour, 24, "15:04"},
 	{"7d", "Last 7 days", "6 hours", 6 * time.Hour, 28, "Jan 2"},
 	{"14d", "Last 14 days", "12 hours", 12 * time.Hour, 28, "Jan 2"},
@@ -39,7 +40,7 @@ func readSelection(r *web.Request, now time.Time) (selection, error) {
 	name := cmp.Or(r.Field("range"), windows[0].Name)
 	i := slices.IndexFunc(windows, func(w window) bool { return w.Name == name })
 	if i < 0 {
-		return selection{}, web.Refuse(http.StatusBadRequest, "The range in the address must be 1h, 24h, 7d or 14d.")
+		return selection{}, web.Refuse(http.StatusBadRequest, "The range in the address must be 15m, 1h, 24h, 7d or 14d.")
 	}
 	w := windows[i]
 	return selection{Window: w, CallFilter: store.CallFilter{
