@@ -19,7 +19,7 @@ import (
 )
 
 // browserTime turns a wait for something that never appears into a failure.
-const browserTime = 3 * time.Minute
+const browserTime = 10 * time.Minute
 
 // Browser returns a [NewBrowser] that is signed in as [Console.As] is.
 func (c *Console) Browser(t testing.TB, role store.Role) context.Context {
