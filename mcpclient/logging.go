@@ -26,7 +26,7 @@ func (s *session) log(params []byte, via int64) {
 // askForLogs sets a level once in a session, since some servers log nothing until then.
 func (s *session) askForLogs() {
 	s.logging.Do(func() {
-		if !s.revision.Load().stateless() && s.capabilities().Logging != nil {
+		if !s.revision.Load().stateless() && s.capabilities().Logging != nil { //nolint:staticcheck // deprecated, but servers and clients still use it
 			ctx, cancel := context.WithTimeout(s.ctx, noticeTimeout)
 			defer cancel()
 			_, _ = s.request(ctx, "logging/setLevel", []byte(`{"level":"debug"}`)) // the call does not depend on it

@@ -97,7 +97,7 @@ func newCall(r *revision, id int64, call *Call) (*outgoing, error) {
 	if r.stateless() {
 		line = append(append(line, ','), r.meta[1:len(r.meta)-1]...)
 		if call.OnLog != nil {
-			line = append(line, `,"`+mcp.MetaKeyLogLevel+`":"debug"`...)
+			line = append(line, `,"`+mcp.MetaKeyLogLevel+`":"debug"`...) //nolint:staticcheck // deprecated, but still in the revision
 		}
 	}
 	return &outgoing{revision: r, id: id, method: methodCall, call: call, line: append(line, "}}}\n"...)}, nil
