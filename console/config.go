@@ -10,9 +10,12 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
+
+	"sleevedock/internal/certificate"
 )
 
 // DefaultListen is where a console listens unless told otherwise.
@@ -33,6 +36,17 @@ type Config struct {
 }
 
 func (c Config) hasTLS() bool { return c.SelfSigned || c.CertFile != "" }
+
+// certificate returns nil for a console without TLS.
+func (c Config) certificate(host string) (*certificate.Files, error) {
+	switch {
+	case c.SelfSigned:
+		return certificate.SelfSigned(filepath.Join(c.Dir, certificateFile), host, c.Log)
+	case c.hasTLS():
+		return certificate.Load(c.CertFile, c.KeyFile, c.Log)
+	}
+	return nil, nil
+}
 
 // check returns the console's URL, or nil if it follows from the listener.
 func (c Config) check() (*url.URL, error) {

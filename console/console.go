@@ -24,6 +24,7 @@ import (
 	"sleevedock/console/store"
 	"sleevedock/console/web"
 	"sleevedock/dock/link"
+	"sleevedock/internal/certificate"
 )
 
 const (
@@ -40,7 +41,7 @@ type Console struct {
 	lock     *os.File
 	listener net.Listener
 	url      *url.URL
-	secure   *certificate // nil without TLS
+	secure   *certificate.Files // nil without TLS
 	site     *web.Site
 	server   *http.Server
 }
@@ -76,7 +77,7 @@ func Open(config Config) (_ *Console, err error) {
 	}
 	var pinned *x509.Certificate
 	if config.SelfSigned {
-		pinned = c.secure.current().Leaf
+		pinned = c.secure.Current().Leaf
 	}
 	address, err := link.NewAddress(c.URL(), pinned)
 	if err != nil {
@@ -126,7 +127,7 @@ func (c *Console) Serve(ctx context.Context) error {
 	})
 	var err error
 	if c.secure != nil {
-		c.server.TLSConfig = c.secure.serving()
+		c.server.TLSConfig = c.secure.Serving()
 		err = c.server.ServeTLS(c.listener, "", "")
 	} else {
 		err = c.server.Serve(c.listener)
@@ -197,7 +198,7 @@ func (c *Console) Healthy(ctx context.Context) error {
 	own := &url.URL{Scheme: "http", Host: c.Addr().String(), Path: "/healthz"}
 	transport := &http.Transport{DisableKeepAlives: true}
 	if c.secure != nil {
-		own.Scheme, transport.TLSClientConfig = "https", c.secure.selfTrust()
+		own.Scheme, transport.TLSClientConfig = "https", c.secure.SelfTrust()
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, own.String(), nil)
 	if err != nil {

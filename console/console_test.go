@@ -17,6 +17,7 @@ import (
 
 	"sleevedock/console/store"
 	"sleevedock/dock/link"
+	"sleevedock/internal/certificate"
 	"sleevedock/internal/testkit/docktest"
 )
 
@@ -168,7 +169,12 @@ func TestThePinOutlastsARestartAndFitsNoOtherConsole(t *testing.T) {
 
 func TestARenewedCertificateIsServedAndADamagedOneIsNot(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "pair.pem")
-	if err := selfSign(path, "localhost"); err != nil {
+	renew := func() error {
+		made := filepath.Join(t.TempDir(), "made.pem")
+		_, err := certificate.SelfSigned(made, "localhost", nil)
+		return errors.Join(err, os.Rename(made, path))
+	}
+	if err := renew(); err != nil {
 		t.Fatal(err)
 	}
 	c := start(t, Config{CertFile: path, KeyFile: path})
@@ -180,7 +186,7 @@ func TestARenewedCertificateIsServedAndADamagedOneIsNot(t *testing.T) {
 		t.Fatal(err)
 	}
 	later := time.Now().Add(time.Second) // whatever the file system's clock can tell apart
-	if err := errors.Join(selfSign(path, "localhost"), os.Chtimes(path, later, later), c.Healthy(t.Context())); err != nil {
+	if err := errors.Join(renew(), os.Chtimes(path, later, later), c.Healthy(t.Context())); err != nil {
 		t.Fatal(err)
 	}
 	if c.secure.current().Leaf.Equal(old) {

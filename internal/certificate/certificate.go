@@ -1,4 +1,6 @@
-package console
+// Package certificate gives a listener its TLS certificate: the user's own files
+// with [Load], or with [SelfSigned] one that is made once and that clients pin.
+package certificate
 
 import (
 	"crypto/ecdsa"
@@ -14,15 +16,14 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/google/renameio/v2"
 )
 
-// A certificate follows its files, so that renewing it needs no restart.
-type certificate struct {
+// Files is a certificate that follows its files, so that renewing it needs no restart.
+type Files struct {
 	certFile, keyFile string
 	log               *slog.Logger
 
@@ -31,26 +32,24 @@ type certificate struct {
 	written [2]int64 // when each file had last changed, as of the last reading
 }
 
-// certificate returns nil for a console without TLS.
-func (c Config) certificate(host string) (*certificate, error) {
-	if !c.hasTLS() {
-		return nil, nil
-	}
-	cert := &certificate{certFile: c.CertFile, keyFile: c.KeyFile, log: c.Log}
-	if c.SelfSigned {
-		path := filepath.Join(c.Dir, certificateFile)
-		cert.certFile, cert.keyFile = path, path
-		// One that exists is never replaced: docks have pinned it.
-		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-			if err := selfSign(path, host); err != nil {
-				return nil, fmt.Errorf("making a certificate: %w", err)
-			}
-		}
-	}
-	return cert, cert.read()
+// Load reads a certificate and its key from PEM files.
+func Load(certFile, keyFile string, log *slog.Logger) (*Files, error) {
+	files := &Files{certFile: certFile, keyFile: keyFile, log: log}
+	return files, files.read()
 }
 
-func (c *certificate) read() error {
+// SelfSigned loads the certificate and key at path, and first makes them for host
+// if there are none. One that exists is never replaced: clients have pinned it.
+func SelfSigned(path, host string, log *slog.Logger) (*Files, error) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if err := selfSign(path, host); err != nil {
+			return nil, fmt.Errorf("making a certificate: %w", err)
+		}
+	}
+	return Load(path, path, log)
+}
+
+func (c *Files) read() error {
 	var written [2]int64
 	for i, path := range []string{c.certFile, c.keyFile} {
 		info, err := os.Stat(path)
@@ -71,7 +70,8 @@ func (c *certificate) read() error {
 	return nil
 }
 
-func (c *certificate) current() *tls.Certificate {
+// Current is the newest certificate that could be read.
+func (c *Files) Current() *tls.Certificate {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := c.read(); err != nil {
@@ -80,17 +80,18 @@ func (c *certificate) current() *tls.Certificate {
 	return c.pair
 }
 
-func (c *certificate) serving() *tls.Config {
-	return &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return c.current(), nil }}
+// Serving is for the listener.
+func (c *Files) Serving() *tls.Config {
+	return &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return c.Current(), nil }}
 }
 
-// selfTrust is for a client that accepts this very certificate, under any name.
-func (c *certificate) selfTrust() *tls.Config {
+// SelfTrust is for a client that accepts this very certificate, under any name.
+func (c *Files) SelfTrust() *tls.Config {
 	return &tls.Config{
 		InsecureSkipVerify: true, //nolint:gosec // replaced by the comparison below
 		VerifyConnection: func(state tls.ConnectionState) error {
-			if !state.PeerCertificates[0].Equal(c.current().Leaf) {
-				return errors.New("the certificate is not this console's")
+			if !state.PeerCertificates[0].Equal(c.Current().Leaf) {
+				return errors.New("the certificate is not this listener's")
 			}
 			return nil
 		},
@@ -103,7 +104,7 @@ func selfSign(path, host string) error {
 		return err
 	}
 	template := &x509.Certificate{
-		Subject:     pkix.Name{CommonName: "Dock console"},
+		Subject:     pkix.Name{CommonName: "Dock"},
 		NotBefore:   time.Now().Add(-24 * time.Hour),
 		NotAfter:    time.Now().AddDate(20, 0, 0),
 		KeyUsage:    x509.KeyUsageDigitalSignature,
