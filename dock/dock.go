@@ -22,6 +22,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"sleevedock/dock/access"
 	"sleevedock/dock/api"
 	"sleevedock/dock/config"
 	"sleevedock/dock/machine"
@@ -40,6 +41,8 @@ type Options struct {
 	Engine string // overrides the config's
 	Guest  string // the dock-guest program
 	Log    *slog.Logger
+
+	Listener config.Listener // each setting overrides the config's
 }
 
 // A Dock is one node, holding the lock on its home.
@@ -49,6 +52,10 @@ type Dock struct {
 	config   config.Config
 	home     *home
 	identity *sealing.Identity
+
+	door       *access.Door
+	listener   *access.Listener // nil unless the dock listens on the network
+	doorClosed sync.Once
 
 	changed signal // any stack or key has
 
@@ -110,6 +117,9 @@ func Open(ctx context.Context, options Options) (_ *Dock, err error) {
 		return nil, err
 	}
 	d.startTraces()
+	if err := d.openDoor(ctx); err != nil {
+		return nil, err
+	}
 	stored, err := d.db.Stacks(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("reading the stored specs: %w", err)
@@ -164,6 +174,7 @@ func (d *Dock) stop() {
 }
 
 func (d *Dock) release() error {
+	d.closeDoor()
 	var errs []error
 	if d.Machine != nil {
 		errs = append(errs, d.Machine.Close())

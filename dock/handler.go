@@ -65,6 +65,7 @@ func (d *Dock) routes() http.Handler {
 	d.runRoutes(mux)
 	d.approvalRoutes(mux)
 	d.backupRoutes(mux)
+	d.accessRoutes(mux)
 	return mux
 }
 

@@ -13,7 +13,7 @@ import (
 // lastAnswers is how long clients get to read their answers once the stacks have stopped.
 const lastAnswers = 2 * time.Second
 
-// Serve answers the local API until ctx ends. Then it lets calls in flight
+// Serve answers the local API, and the listener if there is one, until ctx ends. Then it lets calls in flight
 // finish, stops every container and releases the home.
 func (d *Dock) Serve(ctx context.Context) error {
 	requests, endRequests := context.WithCancelCause(context.Background())
@@ -23,8 +23,14 @@ func (d *Dock) Serve(ctx context.Context) error {
 		ReadHeaderTimeout: 10 * time.Second,
 		ErrorLog:          slog.NewLogLogger(d.log.Handler(), slog.LevelWarn),
 	}
-	served := make(chan error, 1)
+	servers, served := []*http.Server{server}, make(chan error, 2)
 	go func() { served <- server.Serve(d.home.listener) }()
+	if d.listener != nil {
+		public := d.door.Server(d.listener, d.log)
+		servers = append(servers, public)
+		go func() { served <- public.Serve(d.listener) }()
+		d.log.Info("dock is listening", "address", d.listener.Addr().String(), "url", d.listenURL())
+	}
 	d.log.Info("dock is running", "home", d.home.dir, "engine", d.Engine.Name())
 
 	guarding, endGuard := context.WithCancel(ctx)
@@ -39,15 +45,19 @@ func (d *Dock) Serve(ctx context.Context) error {
 	case <-ctx.Done():
 	}
 	d.log.Info("dock is stopping, after its calls in flight")
+	d.door.Drain()
 	endGuard()
 	guard.Wait()
 	d.stop()
 	d.disconnect()
+	d.closeDoor()
 	endRequests(errStopping)
 	grace, cancel := context.WithTimeout(context.Background(), lastAnswers)
 	defer cancel()
-	if server.Shutdown(grace) != nil {
-		server.Close()
+	for _, server := range servers {
+		if server.Shutdown(grace) != nil {
+			server.Close()
+		}
 	}
 	return errors.Join(err, d.release())
 }

@@ -130,9 +130,11 @@ func (d *Dock) discard(ctx context.Context, name string, forConsole, purge bool)
 	defer d.mu.Unlock()
 	delete(d.stacks, name)
 	d.leaving[name] = removed
+	endSessions := d.door.Tokens.Retire(name)
 	result := make(chan error, 1)
 	d.background.Go(func() {
 		removed.stop(drainTime, true)
+		endSessions()
 		outcome := unknown
 		if purge {
 			if found, err := d.purge(ctx, name); found || err != nil {

@@ -95,6 +95,7 @@ and keeps their keys sealed. Its state is in DOCK_HOME.`,
 	group("Join a console:", pairCommand(), unpairCommand())
 	group("Manage stacks:", applyCommand(), removeCommand(), keyCommand(), updateCommand(), pruneCommand())
 	group("Use a stack:", toolsCommand(), callCommand(), askCommand(), runsCommand(), approveCommand(), denyCommand(), cpCommand())
+	group("Let other programs in:", mcpCommand(), tokenCommand())
 	group("Inspect:", statusCommand(), testCommand(), eventsCommand(), logsCommand())
 	return root
 }

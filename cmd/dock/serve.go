@@ -16,25 +16,37 @@ import (
 
 	"sleevedock/dock"
 	"sleevedock/dock/api"
+	"sleevedock/dock/config"
 	"sleevedock/dock/service"
 )
 
 func serveCommand() *cobra.Command {
-	return &cobra.Command{
+	var listener config.Listener
+	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the dock, with the stacks it has stored",
 		Long: `Run the dock in the foreground, with the stacks it has stored.
-The first Ctrl-C or SIGTERM lets calls in flight finish; the second stops at once.`,
-		Example: "  DOCK_HOME=/var/lib/dock dock serve",
-		Args:    arguments(0, 0),
+The first Ctrl-C or SIGTERM lets calls in flight finish; the second stops at once.
+
+With --listen, whoever has a token reaches a stack at ADDR/mcp/STACK. Beyond loopback
+that is over TLS: with your certificate, or else a self-signed one that clients pin.`,
+		Example: `  DOCK_HOME=/var/lib/dock dock serve
+  dock serve --listen :7444 --url https://dock.internal:7444`,
+		Args: arguments(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
-			node, err := openDock(command.Context(), slog.LevelInfo)
+			node, err := openListeningDock(command.Context(), slog.LevelInfo, listener)
 			if err != nil {
 				return err
 			}
 			return serve(command.Context(), node)
 		},
 	}
+	flags := command.Flags()
+	flags.StringVar(&listener.Listen, "listen", "", "serve the stacks over HTTP at this `HOST:PORT`")
+	flags.StringVar(&listener.URL, "url", "", "the `URL` that clients use (default: made from --listen)")
+	flags.StringVar(&listener.CertFile, "tls-cert", "", "the TLS certificate's PEM `FILE`, read again when it changes")
+	flags.StringVar(&listener.KeyFile, "tls-key", "", "its key's PEM `FILE`")
+	return command
 }
 
 func serve(ctx context.Context, node *dock.Dock) error {
@@ -62,10 +74,15 @@ func checkDock(ctx context.Context) error {
 }
 
 func openDock(ctx context.Context, level slog.Leveler) (*dock.Dock, error) {
+	return openListeningDock(ctx, level, config.Listener{})
+}
+
+func openListeningDock(ctx context.Context, level slog.Leveler, listener config.Listener) (*dock.Dock, error) {
 	options, err := dockOptions(level)
 	if err != nil {
 		return nil, err
 	}
+	options.Listener = listener
 	// A dock outlives whatever reads its log. Ignoring the signal would pass that on to runc.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	return dock.Open(ctx, options)

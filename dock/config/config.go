@@ -36,6 +36,16 @@ type Config struct {
 	Images      Images  `yaml:"images"`
 	Console     Console `yaml:"console"`
 	DiskReserve Size    `yaml:"diskReserve"`
+
+	Listener Listener `yaml:",inline"`
+}
+
+// Listener is where clients on the network reach the dock. With no Listen, they do not.
+type Listener struct {
+	Listen   string `yaml:"listen"`
+	URL      string `yaml:"url"` // what clients open; by default made from Listen
+	CertFile string `yaml:"tlsCert"`
+	KeyFile  string `yaml:"tlsKey"`
 }
 
 // NPM is where npx packages come from.
@@ -75,8 +85,10 @@ func Read(home string) (Config, error) {
 	case config.PyPI.Key != "" && config.PyPI.Index.URL == nil:
 		err = errors.New("pypi.key needs pypi.index, which is where it is sent")
 	default:
-		if config.CAFile != "" && !filepath.IsAbs(config.CAFile) {
-			config.CAFile = filepath.Join(home, config.CAFile)
+		for _, file := range []*string{&config.CAFile, &config.Listener.CertFile, &config.Listener.KeyFile} {
+			if *file != "" && !filepath.IsAbs(*file) {
+				*file = filepath.Join(home, *file)
+			}
 		}
 		return config, nil
 	}
