@@ -93,8 +93,8 @@ and keeps their keys sealed. Its state is in DOCK_HOME.`,
 	}
 	group("Run a dock:", upCommand(), serveCommand(), consoleCommand(), serviceCommand(), backupCommand(), restoreCommand(), doctorCommand())
 	group("Join a console:", pairCommand(), unpairCommand())
-	group("Manage stacks:", applyCommand(), removeCommand(), keyCommand(), updateCommand(), pruneCommand())
-	group("Use a stack:", toolsCommand(), callCommand(), askCommand(), runsCommand(), approveCommand(), denyCommand(), cpCommand())
+	group("Manage stacks:", applyCommand(), importCommand(), removeCommand(), keyCommand(), updateCommand(), pruneCommand())
+	group("Use a stack:", connectCommand(), toolsCommand(), callCommand(), askCommand(), runsCommand(), approveCommand(), denyCommand(), cpCommand())
 	group("Let other programs in:", mcpCommand(), tokenCommand())
 	group("Inspect:", statusCommand(), testCommand(), eventsCommand(), logsCommand())
 	return root
