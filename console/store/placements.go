@@ -17,7 +17,7 @@ type Placement struct {
 }
 
 // PlaceSpec changes where a spec runs, and returns it as it then is. [ErrConflict] means that
-// there is a newer version than the one to apply.
+// there is a newer version than the one to apply, and a [*BreakError] that what is shared does not fit.
 func (db *DB) PlaceSpec(ctx context.Context, name string, p Placement) (placed Spec, err error) {
 	err = db.transact(ctx, func(tx *sql.Tx) error {
 		was, err := readSpec(ctx, tx, name)
@@ -25,7 +25,7 @@ func (db *DB) PlaceSpec(ctx context.Context, name string, p Placement) (placed S
 			return err
 		}
 		if p.Version != 0 {
-			if err := change(ctx, tx, ErrConflict, `UPDATE specs SET applied = newest WHERE name = $1 AND newest = $2`, name, p.Version); err != nil {
+			if err := change(ctx, tx, ErrConflict, `UPDATE specs SET applied = newest, flat = '' WHERE name = $1 AND newest = $2`, name, p.Version); err != nil {
 				return err
 			}
 		}
@@ -36,6 +36,11 @@ func (db *DB) PlaceSpec(ctx context.Context, name string, p Placement) (placed S
 			err := exec(ctx, tx, `INSERT INTO spec_docks (spec, dock_id, turn) SELECT $1, id, $2 FROM docks WHERE id = $3
 				ON CONFLICT DO NOTHING`, name, turn, dock)
 			if err != nil {
+				return err
+			}
+		}
+		if p.Version != 0 || len(p.Add) > 0 {
+			if err := reflatten(ctx, tx, name); err != nil {
 				return err
 			}
 		}
@@ -58,7 +63,7 @@ func (p Placement) after(docks []string) []string {
 const scheduleOwner = `(SELECT p.dock_id FROM spec_docks p JOIN docks d ON d.id = p.dock_id AND d.revoked_at = 0
 	WHERE p.spec = specs.name ORDER BY p.turn LIMIT 1)`
 
-// DesiredStacks returns what a dock is to run. Call it only to tell that dock: it records which
+// DesiredStacks returns what a dock is to run, flattened. Call it only to tell that dock: it records which
 // schedules the dock was given, and no other gets those until [DB.ReleaseSchedules] or a revocation.
 // A dock that is cut off goes on firing, so anything sooner would run a task twice.
 func (db *DB) DesiredStacks(ctx context.Context, dockID string) (stacks []link.Stack, err error) {
@@ -69,7 +74,7 @@ func (db *DB) DesiredStacks(ctx context.Context, dockID string) (stacks []link.S
 			return err
 		}
 		stacks, err = list(ctx, tx, `
-			SELECT specs.name, v.version, v.source, COALESCE(specs.fired_by = $1 AND `+scheduleOwner+` = $1, FALSE)
+			SELECT specs.name, v.version, COALESCE(NULLIF(specs.flat, ''), v.source), COALESCE(specs.fired_by = $1 AND `+scheduleOwner+` = $1, FALSE)
 			FROM specs
 			JOIN spec_docks here ON here.spec = specs.name AND here.dock_id = $1
 			JOIN spec_versions v ON v.spec = specs.name AND v.version = specs.applied
@@ -89,7 +94,9 @@ func (db *DB) ReleaseSchedules(ctx context.Context, dockID string, status link.S
 	const moved = `fired_by = $1 AND COALESCE(` + scheduleOwner + `, '') <> $1`
 	names, err := list(ctx, db.readers, `SELECT name FROM specs WHERE `+moved, column[string], dockID)
 	for _, name := range names {
-		fires := func(stack link.StackStatus) bool { return stack.Name == name && !stack.NextRun.IsZero() && !stack.Local }
+		fires := func(stack link.StackStatus) bool {
+			return stack.Name == name && !stack.NextRun.IsZero() && !stack.Local
+		}
 		if err == nil && !slices.ContainsFunc(status.Stacks, fires) {
 			released, err = true, exec(ctx, db.writer, `UPDATE specs SET fired_by = '' WHERE `+moved+` AND name = $2`, dockID, name)
 		}

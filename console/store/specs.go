@@ -145,6 +145,9 @@ func (db *DB) DeleteSpec(ctx context.Context, name string, seen int) error {
 		if err := exec(ctx, tx, `DELETE FROM spec_docks WHERE spec = $1`, name); err != nil {
 			return err
 		}
+		if err := exec(ctx, tx, `UPDATE specs SET flat = '' WHERE name = $1`, name); err != nil {
+			return err
+		}
 		return exec(ctx, tx, `DELETE FROM spec_versions WHERE spec = $1`, name)
 	}))
 }

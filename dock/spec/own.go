@@ -28,8 +28,8 @@ func readOwnServers(file field, stack *Spec) (servers []Server) {
 	}
 	names, prefixes := firstUses{}, firstUses{}
 	for _, entry := range m.get("mcpServers").required(remedy).mayBeEmpty().entries(remedy) {
-		if len(servers) == maxServers || len(file.report.problems) > maxProblems {
-			entry.fail(fmt.Sprintf("is left out with all after it, as at most %d servers are read", maxServers), "remove some")
+		if len(servers) == MaxServers || len(file.report.problems) > maxProblems {
+			entry.fail(fmt.Sprintf("is left out with all after it, as at most %d servers are read", MaxServers), "remove some")
 			break
 		}
 		entry.report = &report{lines: file.report.lines}

@@ -103,7 +103,7 @@ colour: red
 
 func TestServerCount(t *testing.T) {
 	source := "mcpServers:\n"
-	for i := range maxServers {
+	for i := range MaxServers {
 		source += fmt.Sprintf("  s%d: {url: 'http://localhost:1'}\n", i)
 	}
 	equal(t, len(valid(t, source).Servers), 10)

@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	maxServers     = 10
+	// MaxServers is the most that one stack has.
+	MaxServers     = 10
 	defaultTimeout = time.Minute
 )
 
@@ -36,9 +37,9 @@ func readServers(f field, stack *Spec) []Server {
 	default:
 		items = f.entries(remedy)
 	}
-	if len(items) > maxServers {
-		f.fail(fmt.Sprintf("has %d servers, and a stack takes at most %d", len(items), maxServers), "remove some, or split the stack in two")
-		items = items[:min(len(items), 2*maxServers)] // each one copies the stack's env
+	if len(items) > MaxServers {
+		f.fail(fmt.Sprintf("has %d servers, and a stack takes at most %d", len(items), MaxServers), "remove some, or split the stack in two")
+		items = items[:min(len(items), 2*MaxServers)] // each one copies the stack's env
 	}
 	var servers []Server
 	names, prefixes := firstUses{}, firstUses{}

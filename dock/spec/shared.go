@@ -8,6 +8,9 @@ func Roles() []string { return []string{"lead", "writer", "reviewer"} }
 // IsProject reports whether a name keeps to [NameRule].
 func IsProject(name string) bool { return stackName.MatchString(name) }
 
+// IsServerName reports whether a name has the form of a server's.
+func IsServerName(name string) bool { return serverName.MatchString(name) }
+
 // SharedFrom is what [Server.SharedFrom] holds for a project's server or, with none, the organization's.
 func SharedFrom(project string) string {
 	if project == "" {

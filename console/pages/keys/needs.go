@@ -8,13 +8,14 @@ import (
 	"strings"
 	"sync"
 
+	"sleevedock/console/flat"
 	"sleevedock/console/store"
 	"sleevedock/dock/spec"
 	"sleevedock/dock/spec/catalog"
 	"sleevedock/sealing"
 )
 
-// A need is what the specs and the server cards ask of one key.
+// A need is what the specs, with all that is shared with them, and the server cards ask of one key.
 type need struct {
 	Stacks       []string
 	Servers      []store.ServerCard
@@ -36,10 +37,14 @@ func readNeeds(ctx context.Context, db *store.DB) (needs, error) {
 	if err != nil {
 		return nil, err
 	}
+	shares, err := db.Shares(ctx)
+	if err != nil {
+		return nil, err
+	}
 	all := needs{}
 	for _, saved := range specs {
-		if stack, _ := spec.Parse(saved.Name+".yaml", []byte(saved.Source)); stack != nil {
-			for _, use := range stackUses(stack) {
+		if result, _ := flat.Flatten(saved.Name, saved.Source, shares); result != nil {
+			for _, use := range stackUses(result.Spec) {
 				all.add(use, func(n *need) {
 					if n.Stacks = union(n.Stacks, saved.Name); !use.optional {
 						n.Docks = union(n.Docks, saved.Docks...)

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"sleevedock/console/flat"
 	"sleevedock/console/pages/keys"
+	specpages "sleevedock/console/pages/specs"
 	"sleevedock/console/store"
 	"sleevedock/console/web"
 	"sleevedock/dock/spec"
@@ -20,7 +22,55 @@ type card struct {
 	Problems spec.Problems
 	Origin   *catalog.Entry
 	Keys     []keyRead
-	Stacks   []store.Spec // that have a server of its name
+	Stacks   []user
+	Copyable bool
+	Fixed    bool // the member may not change it
+	Choice   choice
+	Refusal  string // of that choice
+}
+
+// A user is a spec that has the card shared with it, or a server of its own by the card's name.
+type user struct {
+	store.Spec
+	How       string // shared, copied or own
+	flattened string
+}
+
+// users holds them by the server's name, in lower case, and its sharedFrom.
+type users map[[2]string][]user
+
+func (h handlers) users(ctx context.Context) (users, error) {
+	specs, err := h.db.Specs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	shares, err := h.db.Shares(ctx)
+	if err != nil {
+		return nil, err
+	}
+	all := users{}
+	for _, saved := range specs {
+		result, _ := flat.Flatten(saved.Name, saved.Source, shares)
+		if result == nil {
+			continue
+		}
+		for _, origin := range specpages.Origins(result) {
+			key := [2]string{strings.ToLower(origin.Name), origin.SharedFrom}
+			all[key] = append(all[key], user{saved, origin.How(), result.Source})
+		}
+	}
+	return all, nil
+}
+
+func (all users) of(card card) (found []user) {
+	name := strings.ToLower(card.Name)
+	if card.Sharing != nil {
+		found = all[[2]string{name, card.Sharing.From()}]
+	}
+	if card.Copyable {
+		return slices.Concat(found, all[[2]string{name, ""}])
+	}
+	return found
 }
 
 // A keyRead is a key that a server reads.
@@ -31,26 +81,26 @@ type keyRead struct {
 }
 
 // cards adds to each stored server its keys' standings and its stacks.
-func (h handlers) cards(ctx context.Context, stored ...store.ServerCard) ([]card, error) {
-	ring, err := keys.ReadRing(ctx, h.db)
+func (h handlers) cards(r *web.Request, stored ...store.ServerCard) ([]card, error) {
+	ring, err := keys.ReadRing(r.Context(), h.db)
 	if err != nil {
 		return nil, err
 	}
-	specs, err := h.db.Specs(ctx)
+	users, err := h.users(r.Context())
 	if err != nil {
 		return nil, err
 	}
-	users := map[string][]store.Spec{}
-	for _, saved := range specs {
-		if stack, _ := spec.Parse(saved.Name+".yaml", []byte(saved.Source)); stack != nil {
-			for _, server := range stack.Servers {
-				users[server.Name] = append(users[server.Name], saved)
-			}
-		}
+	all, err := h.db.Servers(r.Context())
+	if err != nil {
+		return nil, err
 	}
+	copyable := store.Copyable(all)
 	cards := make([]card, len(stored))
 	for i, one := range stored {
-		c := card{ServerCard: one, Origin: catalog.Find(one.Catalog), Stacks: users[one.Name]}
+		c := card{ServerCard: one, Origin: catalog.Find(one.Catalog), Choice: choiceOf(one.Sharing)}
+		c.Copyable = slices.ContainsFunc(copyable, func(other store.ServerCard) bool { return other.ID == one.ID })
+		c.Stacks = users.of(c)
+		c.Fixed = h.as(r).May(one.Sharing) != nil
 		if c.Server, c.Problems = catalog.Parse(one.Entry); c.Server != nil {
 			c.Keys = keysRead(c.Server, ring)
 		}
@@ -70,13 +120,12 @@ func keysRead(server *spec.Server, ring keys.Ring) (read []keyRead) {
 	return read
 }
 
-// card returns the one that the request's path names.
-func (h handlers) card(r *web.Request) (card, error) {
-	stored, err := h.db.Server(r.Context(), r.PathValue("id"))
+func (h handlers) card(r *web.Request, id string) (card, error) {
+	stored, err := h.db.Server(r.Context(), id)
 	if err != nil {
 		return card{}, err
 	}
-	cards, err := h.cards(r.Context(), stored)
+	cards, err := h.cards(r, stored)
 	if err != nil {
 		return card{}, err
 	}
@@ -117,6 +166,7 @@ func (c *cost) add(tokens int) { c.Tools, c.Tokens = c.Tools+1, c.Tokens+tokens 
 type listing struct {
 	Cards   []card
 	Catalog []offer
+	flat.Shares
 }
 
 // An offer is a catalog entry, and the id of the card that was made from it, if any.
@@ -131,7 +181,10 @@ func (h handlers) list(r *web.Request) error {
 		return err
 	}
 	var view listing
-	if view.Cards, err = h.cards(r.Context(), stored...); err != nil {
+	if view.Shares, err = h.db.Shares(r.Context()); err != nil {
+		return err
+	}
+	if view.Cards, err = h.cards(r, stored...); err != nil {
 		return err
 	}
 	for _, entry := range catalog.Entries() {
@@ -145,7 +198,7 @@ func (h handlers) list(r *web.Request) error {
 }
 
 func (h handlers) show(r *web.Request) error {
-	c, err := h.card(r)
+	c, err := h.card(r, r.PathValue("id"))
 	if err != nil {
 		return err
 	}

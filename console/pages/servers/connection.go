@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 
 	"sleevedock/console/fleet"
 	"sleevedock/console/store"
@@ -41,51 +42,63 @@ func (t trial) Offered() (sum cost) {
 }
 
 func (h handlers) test(r *web.Request) error {
-	c, err := h.card(r)
+	t, err := h.try(r, r.PathValue("id"), r.Field("stack"))
 	if err != nil {
 		return err
 	}
-	t := trial{Card: c, Stack: r.Field("stack")}
+	return r.Fragment(pages, "show.html", "trial", t)
+}
+
+// Test has a dock try the card of that id, as its page does, and returns the dock's name and answer.
+func Test(r *web.Request, db *store.DB, docks *fleet.Fleet, id string) (string, link.TestResult, error) {
+	t, err := handlers{db, docks}.try(r, id, "")
+	return t.Dock, t.TestResult, err
+}
+
+func (h handlers) try(r *web.Request, id, stack string) (t trial, err error) {
+	t.Stack = stack
+	if t.Card, err = h.card(r, id); err != nil {
+		return t, err
+	}
 	request, stacks, err := t.prepare()
 	if err != nil {
-		return err
+		return t, err
 	}
 	dock, err := h.chooseDock(r.Context(), stacks)
 	if err != nil {
-		return err
+		return t, err
 	}
 	t.Dock = dock.Name
 	if t.TestResult, err = h.docks.Test(r.Context(), dock.ID, request); err != nil {
 		t.Fault = faultOf(err)
 	}
-	if t.Fault == nil && t.Stack == "" {
-		if err := h.db.SetServerTools(r.Context(), c.ServerCard, remembered(t.Tools)); err != nil {
-			return err
-		}
+	if t.Fault != nil || t.Stack != "" {
+		return t, nil
 	}
-	return r.Fragment(pages, "show.html", "trial", t)
+	return t, h.db.SetServerTools(r.Context(), t.Card.ServerCard, remembered(t.Tools))
 }
 
 // prepare sets the trial's Server, and returns what to ask and the stacks whose docks to prefer.
-func (t *trial) prepare() (link.TestRequest, []store.Spec, error) {
+func (t *trial) prepare() (link.TestRequest, []user, error) {
 	request, stacks := link.TestRequest{Stack: "connection-test", Source: catalog.Source(t.Card.Entry), Server: t.Card.Name}, t.Card.Stacks
 	if t.Stack != "" {
-		i := slices.IndexFunc(stacks, func(saved store.Spec) bool { return saved.Name == t.Stack })
+		i := slices.IndexFunc(stacks, func(saved user) bool { return saved.Name == t.Stack })
 		if i < 0 {
 			return request, nil, web.Refuse(http.StatusNotFound, "That stack no longer has this server.")
 		}
-		request.Stack, request.Source, stacks = t.Stack, []byte(stacks[i].Source), stacks[i:i+1]
+		request.Stack, request.Source, stacks = t.Stack, []byte(stacks[i].flattened), stacks[i:i+1]
 	}
 	stack, problems := spec.Parse(request.Stack+".yaml", request.Source)
 	if stack == nil {
 		return request, nil, web.Refuse(http.StatusUnprocessableEntity, "Correct the server first: "+problems.String())
 	}
-	t.Server = &stack.Servers[slices.IndexFunc(stack.Servers, func(server spec.Server) bool { return server.Name == request.Server })]
+	t.Server = &stack.Servers[slices.IndexFunc(stack.Servers, func(server spec.Server) bool { return strings.EqualFold(server.Name, request.Server) })]
+	request.Server = t.Server.Name
 	return request, stacks, nil
 }
 
 // chooseDock returns an online dock that runs one of the stacks, else the first that is online.
-func (h handlers) chooseDock(ctx context.Context, stacks []store.Spec) (fleet.Dock, error) {
+func (h handlers) chooseDock(ctx context.Context, stacks []user) (fleet.Dock, error) {
 	docks, err := h.docks.Docks(ctx)
 	if err != nil {
 		return fleet.Dock{}, err

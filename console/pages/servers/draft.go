@@ -34,7 +34,10 @@ type draft struct {
 	Key, KeyPlace               string // the key's name, and its header or variable
 	Hosts                       string
 
+	Choice choice // of sharing, for a new card
+
 	Problems spec.Problems
+	Refusal  string
 	Newer    *store.ServerCard // what someone else saved meanwhile
 }
 
@@ -44,6 +47,8 @@ func readDraft(r *web.Request) draft {
 		Key: r.Field("key"), KeyPlace: r.Field("keyPlace"), Hosts: r.Field("hosts"),
 	}
 	d.Name, d.Entry = r.Field("name"), r.FormValue("entry")
+	d.Choice = readChoice(r)
+	d.Sharing = d.Choice.rule()
 	if entry := catalog.Find(r.Field("catalog")); entry != nil {
 		d.Catalog, d.Entry = entry.Name, cmp.Or(d.Entry, entry.Server)
 	}

@@ -97,7 +97,11 @@ func (h handlers) apiApply(r *web.Request) error {
 		return err
 	}
 	name, source := r.PathValue("name"), Text([]byte(request.Source))
-	parsed, problems := check(name, source)
+	shares, err := h.db.Shares(r.Context())
+	if err != nil {
+		return err
+	}
+	parsed, problems := check(name, source, shares)
 	if parsed == nil {
 		return r.Status(http.StatusUnprocessableEntity).JSON(struct {
 			Error    string        `json:"error"`
@@ -119,7 +123,7 @@ func (h handlers) apiApply(r *web.Request) error {
 		request.Base = &was.Version
 	}
 	if change.Version, err = h.save(r, store.SpecVersion{Name: name, Source: source, ByAPI: true}, *request.Base); err != nil {
-		return unlessStale(err)
+		return refusal(err)
 	}
 	if _, err := h.place(r, name, change); err != nil {
 		return err

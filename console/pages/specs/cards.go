@@ -1,6 +1,7 @@
 package specs
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -9,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"sleevedock/console/pages/specs/draft"
+	"sleevedock/console/draft"
 	"sleevedock/console/store"
 )
 
@@ -67,14 +68,20 @@ func takeCard(d *draft.Draft, s *serverForm, card store.ServerCard, keep []strin
 	return nil
 }
 
-// cardOf returns a server's card, and the revision that was copied, or 0 if that is not known.
-func cardOf(d *draft.Draft, s *serverForm, cards []store.ServerCard) (card store.ServerCard, revision int, ok bool) {
-	name := s.Name
+// copiedFrom reads a server's comment. One that is not known to be a copy gives zero values.
+func copiedFrom(d *draft.Draft, s *serverForm) (card string, revision int) {
 	if node := d.Get(s.path.In("name")); node != nil {
 		if match := originComment.FindStringSubmatch(node.LineComment); match != nil {
-			name, revision = match[1], number(match[2])
+			return match[1], number(match[2])
 		}
 	}
+	return "", 0
+}
+
+// cardOf returns a server's card, and the revision that was copied, or 0 if that is not known.
+func cardOf(d *draft.Draft, s *serverForm, cards []store.ServerCard) (card store.ServerCard, revision int, ok bool) {
+	name, revision := copiedFrom(d, s)
+	name = cmp.Or(name, s.Name)
 	i := slices.IndexFunc(cards, func(card store.ServerCard) bool { return strings.EqualFold(card.Name, name) })
 	if i < 0 {
 		return card, 0, false

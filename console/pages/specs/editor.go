@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"sleevedock/console/pages/specs/draft"
+	"sleevedock/console/draft"
+	"sleevedock/console/flat"
 	"sleevedock/console/store"
 	"sleevedock/console/web"
 	"sleevedock/dock/spec"
@@ -30,7 +31,8 @@ type editor struct {
 
 	stored store.Spec // zero if there is none
 	cards  []store.ServerCard
-	parsed *spec.Spec // nil while there are errors
+	shares flat.Shares
+	parsed *flat.Result // nil while there are errors
 }
 
 type placedProblem struct {
@@ -45,6 +47,9 @@ func (e *editor) Invalid() bool {
 
 // Unsaved reports whether leaving the page would lose anything.
 func (e *editor) Unsaved() bool { return e.Source != e.stored.Source }
+
+// Gets returns what the spec would get as it stands, or nil while it has errors.
+func (e *editor) Gets() *gets { return getsOf(e.parsed, e.Source) }
 
 // Rows is the height of the YAML view.
 func (e *editor) Rows() int { return max(strings.Count(e.Source, "\n")+1, 16) }
@@ -70,7 +75,11 @@ func (h handlers) newEditor(r *web.Request) (e *editor, err error) {
 	if e.Picker = newPicker(docks, e.stored.Docks); r.Method == http.MethodPost {
 		e.Picker = readPicker(r, docks)
 	}
-	e.cards, err = h.db.Servers(r.Context())
+	if e.shares, err = h.db.Shares(r.Context()); err != nil {
+		return nil, err
+	}
+	cards, err := h.db.Servers(r.Context())
+	e.cards = store.Copyable(cards)
 	return e, err
 }
 
@@ -167,7 +176,7 @@ func (e *editor) changeServer(action string, index int) error {
 
 func (e *editor) check() {
 	var problems spec.Problems
-	e.parsed, problems = check(e.Name, e.Source)
+	e.parsed, problems = check(e.Name, e.Source, e.shares)
 	for _, problem := range problems {
 		e.Problems = append(e.Problems, placedProblem{Problem: problem})
 	}
@@ -182,7 +191,7 @@ func (h handlers) saveEdit(r *web.Request, e *editor, apply bool) error {
 	if e.check(); e.parsed == nil || !placeable {
 		return h.renderEditor(r.Status(http.StatusUnprocessableEntity), e, -1)
 	}
-	name := e.parsed.Name
+	name := e.parsed.Spec.Name
 	if e.Name == "" {
 		e.Base = 0
 	}
@@ -279,8 +288,8 @@ func (h handlers) fillForm(r *web.Request, e *editor, d *draft.Draft, toolsOf in
 		if server.Update, err = updateFor(e.Source, d, server, e.cards); err != nil {
 			return err
 		}
-		if e.parsed != nil && i < len(e.parsed.Servers) {
-			server.Keys = e.parsed.Servers[i].KeyUses()
+		if e.parsed != nil && i < len(e.parsed.Spec.Servers) {
+			server.Keys = e.parsed.Spec.Servers[i].KeyUses()
 		}
 		if i == toolsOf {
 			if server.Tools, err = h.listTools(r, e, d, server); err != nil {

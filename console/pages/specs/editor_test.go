@@ -137,7 +137,7 @@ func TestASpecKeepsItsOwnCopyOfACard(t *testing.T) {
 	open(m.me, editor).Lacks("its card", "differs", `value="add"`)
 
 	card.Entry = "name: wiki\nurl: https://wiki.example/v2\ntools: [ask, read]\n"
-	if err := m.Store.UpdateServer(t.Context(), card); err != nil {
+	if err := m.Store.UpdateServer(t.Context(), card, card); err != nil {
 		t.Fatal(err)
 	}
 	wantText(t, m.stored().Source, copied)

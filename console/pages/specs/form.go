@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"sleevedock/console/pages/specs/draft"
+	"sleevedock/console/draft"
 	"sleevedock/console/web"
 	"sleevedock/dock/spec"
 )
@@ -43,6 +43,8 @@ var stackSections = []struct {
 }{
 	{"Agent", "Without a model, the stack only serves its tools.", []field{
 		{at: "name", Label: "Name", Placeholder: "triage", Hint: "Lower-case letters, digits, - and _. It cannot change later.", Wide: true},
+		{at: "project", Label: "Project", Placeholder: "None", Hint: "With the role, it selects the shared servers and variables."},
+		{at: "role", Label: "Role", Kind: choice, Options: []option{{"", "None: nothing is shared"}, {"lead", "Lead"}, {"writer", "Writer"}, {"reviewer", "Reviewer"}}},
 		{at: "model.provider", Label: "Provider", Kind: choice, Options: []option{{"", "No model"}, {"anthropic", "Anthropic"}, {"openai", "OpenAI, or compatible"}}},
 		{at: "model.name", Label: "Model", Hint: "Its id, as the provider lists it."},
 		{at: "model.key.secretRef", Label: "Key", Kind: keyName, Hint: "The name of a key on the Keys page, never the key itself."},

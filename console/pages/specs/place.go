@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"sleevedock/console/flat"
 	"sleevedock/console/fleet"
 	"sleevedock/console/store"
 	"sleevedock/console/web"
-	"sleevedock/dock/spec"
 )
 
 // A picker is the choice of docks that a spec is applied to.
@@ -46,7 +46,7 @@ func readPicker(r *web.Request, docks []fleet.Dock) picker {
 	return p
 }
 
-func (p *picker) noteKeys(parsed *spec.Spec) {
+func (p *picker) noteKeys(parsed *flat.Result) {
 	for i := range p.Docks {
 		p.Docks[i].Lacks = missingKeys(parsed, p.Docks[i].Dock)
 	}
@@ -87,7 +87,7 @@ func (h handlers) place(r *web.Request, name string, change store.Placement) (st
 	}
 	now, err := h.db.PlaceSpec(r.Context(), name, change)
 	if err != nil {
-		return "", unlessStale(err)
+		return "", refusal(err)
 	}
 	h.docks.Changed()
 
@@ -158,12 +158,16 @@ func (h handlers) rollBack(r *web.Request) error {
 	if err != nil {
 		return err
 	}
-	if parsed, problems := check(old.Name, old.Source); parsed == nil {
+	shares, err := h.db.Shares(r.Context())
+	if err != nil {
+		return err
+	}
+	if parsed, problems := check(old.Name, old.Source, shares); parsed == nil {
 		return web.Refuse(http.StatusUnprocessableEntity, "That version is no longer valid: "+problems.String())
 	}
 	version, err := h.save(r, store.SpecVersion{Name: old.Name, Source: old.Source, Restores: old.Version}, number(r.Field("version")))
 	if err != nil {
-		return unlessStale(err)
+		return refusal(err)
 	}
 	news, err := h.place(r, old.Name, store.Placement{Version: version})
 	if err != nil {
@@ -182,18 +186,18 @@ func (h handlers) delete(r *web.Request) error {
 
 func (h handlers) forget(r *web.Request, name string, seen int) error {
 	if err := h.db.DeleteSpec(r.Context(), name, seen); err != nil {
-		return unlessStale(err)
+		return refusal(err)
 	}
 	h.docks.Changed()
 	return r.Audit("deleted spec", name)
 }
 
 // applied returns the version of a spec that its docks get, or nil if it has none that is valid.
-func (h handlers) applied(ctx context.Context, stored store.Spec) (*spec.Spec, error) {
+func (h handlers) applied(ctx context.Context, stored store.Spec, shares flat.Shares) (*flat.Result, error) {
 	if len(stored.Docks) == 0 {
 		return nil, nil
 	}
 	version, err := h.db.SpecVersion(ctx, stored.Name, stored.Applied)
-	parsed, _ := check(stored.Name, version.Source)
+	parsed, _ := check(stored.Name, version.Source, shares)
 	return parsed, err
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"sleevedock/console/flat"
 	"sleevedock/console/fleet"
 	"sleevedock/console/store"
 	"sleevedock/console/web"
@@ -56,7 +57,9 @@ type overview struct {
 	Versions []store.SpecVersion
 	Warnings spec.Problems
 	Picker   picker
+	Gets     *gets // nil if the newest version is not valid
 	fleet    []fleet.Dock
+	shares   flat.Shares
 }
 
 func (h handlers) overview(ctx context.Context, name string) (page overview, err error) {
@@ -66,7 +69,10 @@ func (h handlers) overview(ctx context.Context, name string) (page overview, err
 	if page.fleet, err = h.docks.Docks(ctx); err != nil {
 		return page, err
 	}
-	applied, err := h.applied(ctx, page.Spec)
+	if page.shares, err = h.db.Shares(ctx); err != nil {
+		return page, err
+	}
+	applied, err := h.applied(ctx, page.Spec, page.shares)
 	page.Standings = standings(page.Spec, applied, page.fleet)
 	return page, err
 }
@@ -83,10 +89,10 @@ func (h handlers) renderOverview(r *web.Request, page overview, chosen picker) (
 	if page.Versions, err = h.db.SpecVersions(r.Context(), page.Name); err != nil {
 		return err
 	}
-	parsed, problems := check(page.Name, page.Source)
+	parsed, problems := check(page.Name, page.Source, page.shares)
 	chosen.noteKeys(parsed)
-	chosen.Scheduled = parsed != nil && parsed.Schedule != nil
-	page.Picker, page.Warnings = chosen, problems
+	chosen.Scheduled = parsed != nil && parsed.Spec.Schedule != nil
+	page.Picker, page.Warnings, page.Gets = chosen, problems, getsOf(parsed, page.Source)
 	return r.Render(pages, "spec.html", page.Name, page)
 }
 

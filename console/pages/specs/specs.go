@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"sleevedock/console/flat"
 	"sleevedock/console/fleet"
 	"sleevedock/console/store"
 	"sleevedock/console/web"
@@ -79,15 +80,16 @@ func Text(source []byte) string {
 	return text
 }
 
-// check validates a text as the CLI does. Name is the stored spec's, or empty for a new one.
-func check(name, text string) (*spec.Spec, spec.Problems) {
-	parsed, problems := spec.Parse(name+".yaml", []byte(text))
+// check validates a text as the CLI does, and then with what is shared with it. Name is the stored
+// spec's, or empty for a new one.
+func check(name, text string, shares flat.Shares) (*flat.Result, spec.Problems) {
+	parsed, problems := flat.Flatten(name, text, shares)
 	for i, problem := range problems {
 		if problem.Field == "name" && strings.HasPrefix(problem.Message, "is missing") {
 			problems[i].Message = "is missing" // there is no file here to name it after
 		}
 	}
-	if parsed != nil && name != "" && parsed.Name != name {
+	if parsed != nil && name != "" && parsed.Spec.Name != name {
 		return nil, append(problems, spec.Problem{
 			Field: "name", Message: "cannot change, as the stack's workspace goes by it", Remedy: "write " + name + ", or make a new spec",
 		})
@@ -115,8 +117,12 @@ func number(text string) int {
 	return int(n)
 }
 
-// unlessStale words the store's refusal to act for someone who has not seen the newest version.
-func unlessStale(err error) error {
+// refusal words the store's refusal to act: for someone who has not seen the newest version, or
+// on a spec that what is shared does not fit.
+func refusal(err error) error {
+	if broken, ok := errors.AsType[*store.BreakError](err); ok {
+		return web.Refuse(http.StatusUnprocessableEntity, "It was not applied: "+broken.Problem.String()+".")
+	}
 	if errors.Is(err, store.ErrConflict) {
 		return web.Refuse(http.StatusConflict, "Someone has saved a newer version of this spec in the meantime. Look at it, then try again.")
 	}

@@ -3,6 +3,7 @@ package specs
 import (
 	"slices"
 
+	"sleevedock/console/flat"
 	"sleevedock/console/fleet"
 	"sleevedock/console/store"
 	"sleevedock/dock/link"
@@ -27,7 +28,7 @@ func (s standing) Troubled() bool {
 }
 
 // standings takes the applied version, for its keys and schedule, or nil to leave those out.
-func standings(stored store.Spec, applied *spec.Spec, docks []fleet.Dock) (all []standing) {
+func standings(stored store.Spec, applied *flat.Result, docks []fleet.Dock) (all []standing) {
 	for _, dock := range docks {
 		if !slices.Contains(stored.Docks, dock.ID) {
 			continue
@@ -44,7 +45,7 @@ func standings(stored store.Spec, applied *spec.Spec, docks []fleet.Dock) (all [
 			s.State = string(s.Stack.State)
 		}
 		s.Newest = s.Stack.Version == stored.Version && !s.Stack.SpecWaits
-		s.Schedule = applied != nil && applied.Schedule != nil && dock.ID == stored.Docks[0]
+		s.Schedule = applied != nil && applied.Spec.Schedule != nil && dock.ID == stored.Docks[0]
 		if i := slices.IndexFunc(docks, func(d fleet.Dock) bool { return d.ID == stored.FiredBy }); s.Schedule && i >= 0 && stored.FiredBy != dock.ID {
 			s.WaitsFor = docks[i].Name
 		}
@@ -65,12 +66,12 @@ func stackOn(dock fleet.Dock, name string) link.StackStatus {
 }
 
 // missingKeys names the keys that a spec cannot do without and a dock does not hold.
-func missingKeys(parsed *spec.Spec, dock fleet.Dock) (missing []string) {
+func missingKeys(parsed *flat.Result, dock fleet.Dock) (missing []string) {
 	if parsed == nil {
 		return nil
 	}
-	running := *parsed
-	running.Servers = slices.DeleteFunc(slices.Clone(parsed.Servers), func(server spec.Server) bool { return !server.Enabled })
+	running := *parsed.Spec
+	running.Servers = slices.DeleteFunc(slices.Clone(running.Servers), func(server spec.Server) bool { return !server.Enabled })
 	for _, use := range running.KeyUses() {
 		held := slices.ContainsFunc(dock.Status.Keys, func(key link.KeyStatus) bool { return key.Name == use.Key && key.Fingerprint != "" })
 		if !held && !use.Optional && !slices.Contains(missing, use.Key) {

@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"sleevedock/console/draft"
+	"sleevedock/console/flat"
 	"sleevedock/console/fleet"
-	"sleevedock/console/pages/specs/draft"
 	"sleevedock/console/web"
 	"sleevedock/dock/link"
 	"sleevedock/dock/spec"
@@ -36,7 +37,7 @@ type tickedTool struct {
 // alone returns a spec of one server and what it inherits, so that the rest may be half written.
 func (s *serverForm) alone(d *draft.Draft) (string, error) {
 	return rewrite("mcpServers: []\n", func(only *draft.Draft) error {
-		for _, field := range []string{"env", "egress", "limits"} {
+		for _, field := range []string{"env", "egress", "limits", "project", "role"} {
 			if value := d.Get(draft.Path{field}); value != nil {
 				only.Set(draft.Path{field}, draft.Copy(value))
 			}
@@ -53,7 +54,7 @@ func (h handlers) listTools(r *web.Request, e *editor, d *draft.Draft, s *server
 	if err != nil {
 		return nil, err
 	}
-	parsed, _ := check(cmp.Or(e.Name, "unsaved"), source)
+	parsed, _ := check(cmp.Or(e.Name, "unsaved"), source, flat.Shares{Variables: e.shares.Variables})
 	if parsed == nil {
 		return &toolChoice{Fault: &link.Fault{Message: "No dock was asked, because this server has errors.", Remedy: "mend those that are marked"}}, nil
 	}
@@ -63,21 +64,21 @@ func (h handlers) listTools(r *web.Request, e *editor, d *draft.Draft, s *server
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), toolsTimeout)
 	defer cancel()
-	applied, err := h.applied(ctx, e.stored)
+	applied, err := h.applied(ctx, e.stored, e.shares)
 	if err != nil {
 		return nil, err
 	}
-	server := parsed.Servers[0]
+	server := parsed.Spec.Servers[0]
 	var result link.TestResult
 	if stack := stackOn(dock, e.Name); stack.Version == e.stored.Applied && runs(stack, applied, server) {
 		var list link.ToolList
 		list, err = h.docks.Tools(ctx, dock.ID, link.ToolsRequest{Stack: e.Name, Server: server.Name})
 		result.Tools = list.Tools
 	} else {
-		if err := r.Audit("tested server", fmt.Sprintf("%s of spec %s, on %s", server.Name, parsed.Name, dock.Name)); err != nil {
+		if err := r.Audit("tested server", fmt.Sprintf("%s of spec %s, on %s", server.Name, parsed.Spec.Name, dock.Name)); err != nil {
 			return nil, err
 		}
-		result, err = h.docks.Test(ctx, dock.ID, link.TestRequest{Stack: parsed.Name, Source: []byte(source), Server: server.Name})
+		result, err = h.docks.Test(ctx, dock.ID, link.TestRequest{Stack: parsed.Spec.Name, Source: []byte(parsed.Source), Server: server.Name})
 	}
 	if err != nil {
 		result.Fault = unanswered(dock.Name, err)
@@ -109,12 +110,12 @@ func (e *editor) dockToAsk() (fleet.Dock, bool) {
 }
 
 // runs reports whether a stack has this very server ready, so that none need be started.
-func runs(stack link.StackStatus, applied *spec.Spec, server spec.Server) bool {
+func runs(stack link.StackStatus, applied *flat.Result, server spec.Server) bool {
 	same := func(s spec.Server) bool {
 		return s.Name == server.Name && reflect.DeepEqual(s.Remote, server.Remote) && reflect.DeepEqual(s.Local, server.Local)
 	}
 	ready := func(s link.ServerStatus) bool { return s.Name == server.Name && s.State == link.Ready }
-	return applied != nil && !stack.SpecWaits && slices.ContainsFunc(applied.Servers, same) && slices.ContainsFunc(stack.Servers, ready)
+	return applied != nil && !stack.SpecWaits && slices.ContainsFunc(applied.Spec.Servers, same) && slices.ContainsFunc(stack.Servers, ready)
 }
 
 // globMarks keeps a tool that is named like a pattern from standing for others.
