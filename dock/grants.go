@@ -99,11 +99,20 @@ func packageDestination(p packages.Package) sealing.Destination {
 	return sealing.Destination(p.Ecosystem + ":" + p.Name)
 }
 
-// Variables that make a runtime load other code or trust other certificates.
+// Variables that make a runtime load other code or trust other certificates. An image
+// may hold any runtime, and a package may run git or a shell.
 var (
-	loaderPrefixes  = []string{"LD_", "NODE_", "NPM_CONFIG_", "PYTHON", "UV_", "OPENSSL_", "SSL_CERT_", "BASH_", "GIT_CONFIG", "GIT_SSH", "GIT_EXEC"}
-	loaderVariables = []string{"PATH", "HOME", "ENV", "SHELL", "GCONV_PATH", "VIRTUAL_ENV", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}
-	plainVariables  = []string{"NODE_ENV", "NODE_NO_WARNINGS", "PYTHONUNBUFFERED", "PYTHONIOENCODING", "PYTHONUTF8"}
+	loaderPrefixes = []string{
+		"LD_", "NODE_", "NPM_CONFIG_", "PYTHON", "UV_", "PIP_", "OPENSSL_", "SSL_CERT_", "BASH_", "GIT_CONFIG", "GIT_SSH", "GIT_EXEC", "GIT_SSL_",
+		"BUN_", "DENO_", "RUBY", "GEM_", "BUNDLE_", "PERL", "CORECLR_", "DOTNET_STARTUP", "DOTNET_ADDITIONAL", "PHP_INI", "LUA_", "DOTENV_CONFIG",
+	}
+	loaderVariables = []string{
+		"PATH", "HOME", "ENV", "SHELL", "GCONV_PATH", "VIRTUAL_ENV", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSLKEYLOGFILE",
+		"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "JAVA_OPTIONS", "JAVA_OPTS", "JAVA_HOME", "CLASSPATH", "PHPRC",
+		"SHELLOPTS", "PS4", "ZDOTDIR", "XDG_CONFIG_HOME", "BROWSER", "EDITOR", "VISUAL", "PAGER", "SSH_ASKPASS",
+		"GIT_ASKPASS", "GIT_EXTERNAL_DIFF", "GIT_EDITOR", "GIT_PAGER", "GIT_PROXY_COMMAND", "GIT_TEMPLATE_DIR", "GIT_DIR",
+	}
+	plainVariables = []string{"NODE_ENV", "NODE_NO_WARNINGS", "PYTHONUNBUFFERED", "PYTHONIOENCODING", "PYTHONUTF8"}
 )
 
 func loadsCode(variable string) bool {
