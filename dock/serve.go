@@ -44,8 +44,8 @@ func (d *Dock) Serve(ctx context.Context) error {
 	case err = <-served:
 	case <-ctx.Done():
 	}
-	d.log.Info("dock is stopping, after its calls in flight")
 	d.door.Drain()
+	d.log.Info("dock is stopping, after its calls in flight")
 	endGuard()
 	guard.Wait()
 	d.stop()

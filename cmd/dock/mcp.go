@@ -10,9 +10,6 @@ import (
 	"sleevedock/dock/bridge"
 )
 
-// connectionVariable keeps a token out of the arguments, which every user of a machine can read.
-const connectionVariable = "DOCK_CONNECTION"
-
 func mcpCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "mcp [STACK|CONNECTION]",
@@ -50,9 +47,9 @@ func mcpEndpoint(args []string) (api.Endpoint, error) {
 }
 
 func connectionInEnvironment() (api.Connection, error) {
-	text := os.Getenv(connectionVariable)
+	text := os.Getenv(api.ConnectionVariable)
 	if text == "" {
-		return api.Connection{}, usagef("name a stack, or set %s to a connection string", connectionVariable)
+		return api.Connection{}, usagef("name a stack, or set %s to a connection string", api.ConnectionVariable)
 	}
 	return api.ParseConnection(text)
 }

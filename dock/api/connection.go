@@ -13,6 +13,9 @@ import (
 	"sleevedock/dock/link"
 )
 
+// ConnectionVariable holds a connection string. It keeps the token out of the arguments, which every user of a machine can read.
+const ConnectionVariable = "DOCK_CONNECTION"
+
 // A Connection is all that a client needs to use one stack of a dock elsewhere.
 type Connection struct {
 	Address link.Address
