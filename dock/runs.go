@@ -125,8 +125,9 @@ func (s *stack) runHeld(ctx context.Context, now setup, job *runs.Job) (answer s
 	}, note, now.spec.DailyTokens)
 }
 
-// reportRun tells the webhook how a run ended, unless someone cancelled it.
+// reportRun counts a run, and tells the webhook how it ended unless someone cancelled it.
 func (s *stack) reportRun(run api.Run, keyRejected bool) error {
+	s.monitors.runEnded(run)
 	switch run.State {
 	case api.RunDone:
 		return s.tell(spec.NotifyAnswer, "Run "+run.ID+" is done", run.Answer)
