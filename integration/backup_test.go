@@ -283,7 +283,7 @@ func renamed(t *testing.T, plain []byte, old, new string) []byte {
 	stream, err := zstd.NewWriter(&packed)
 	must(t, err)
 	in, out := tar.NewReader(bytes.NewReader(plain)), tar.NewWriter(stream)
-	for header, err := in.Next(); err != io.EOF; header, err = in.Next() {
+	for header, err := in.Next(); !errors.Is(err, io.EOF); header, err = in.Next() {
 		must(t, err)
 		header.Name = strings.Replace(header.Name, old, new, 1)
 		must(t, out.WriteHeader(header))

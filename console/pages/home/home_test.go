@@ -78,7 +78,7 @@ func TestTheOverviewNamesWhatNeedsAttention(t *testing.T) {
 		}
 	})
 	page := await(t, me, "The key token was rejected").Want(http.StatusOK,
-		"triage is degraded on attic", "HTTP 401", "triage is waiting for approval", "digest has failed on attic", "private or loopback")
+		"triage is degraded on attic", "HTTP 401", "Get a new one, and set it for attic", "triage is waiting for approval", "digest has failed on attic", "private or loopback")
 	for _, href := range regexp.MustCompile(`href="(/[^"]*)"`).FindAllStringSubmatch(page.Body, -1) {
 		me.Get(href[1]).Want(http.StatusOK)
 	}
