@@ -2,6 +2,7 @@ package servers
 
 import (
 	"errors"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -63,6 +64,9 @@ func (h handlers) setVariable(r *web.Request) error {
 }
 
 func (h handlers) removeVariable(r *web.Request) error {
+	if r.Field("name") == "" {
+		return web.Refuse(http.StatusBadRequest, "Say which variable to remove.")
+	}
 	if err := h.as(r).RemoveVariable(r.Context(), r.Field("project"), r.Field("name")); err != nil {
 		return Refused(err)
 	}
