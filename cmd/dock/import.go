@@ -87,7 +87,7 @@ func printImportNotes(result *importer.Result) {
 		stderr.printf("%s %s: %s\n", label, note.Server, printable.Line(note.Text))
 	}
 	if len(result.NoRoom) > 0 {
-		stderr.printf("%s the stack is full; import the rest as another one, with --server %s\n", stderr.paint(red, "skipped:"), strings.Join(result.NoRoom, ","))
+		stderr.printf("%s a stack takes 10 servers, each with its own prefix; import the rest as another, with --server %s\n", stderr.paint(red, "skipped:"), strings.Join(result.NoRoom, ","))
 	}
 }
 

@@ -1,9 +1,9 @@
 // Package importer turns another tool's MCP config into a spec.
 //
 // [Import] reads the file (files.go), takes each server's entry (entry.go), unwraps its launcher
-// (launcher.go), sorts its values into plain ones and keys (server.go, values.go)
-// and writes YAML (yaml.go). Each server
-// is then checked by spec.Parse on its own, so one that cannot be carried over costs only itself.
+// (launcher.go), sorts its values into plain ones and keys (server.go, values.go) and writes YAML
+// (yaml.go). Each server is checked by spec.Parse on its own, so one that cannot be carried over
+// costs only itself.
 //
 // The only place where a [Result] holds a key is Key.Value, which cannot be printed. Notes and errors
 // name fields, and never repeat their values.
@@ -15,6 +15,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 
 	"sleevedock/dock/spec"
 	"sleevedock/sealing"
@@ -160,19 +162,27 @@ const maxServerName = 40
 
 var (
 	legalName = regexp.MustCompile(`^\w[\w-]{0,39}$`)
+	accent    = regexp.MustCompile(`\p{Mn}`)
 	nonWord   = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
 func slug(text string) string {
-	return strings.Trim(nonWord.ReplaceAllString(strings.ToLower(text), "-"), "-")
+	text = accent.ReplaceAllString(norm.NFD.String(strings.ToLower(text)), "")
+	return strings.Trim(nonWord.ReplaceAllString(text, "-"), "-")
 }
 
-// nameEntries lets every legal name stand, and then finds free ones for the rest.
+// nameEntries lets every legal name stand, and then finds free ones for the rest. Projects that
+// share a name each add their own, so that their order cannot hand one the other's keys.
 func nameEntries(entries []entry) {
 	taken := names{"dock": true}
+	uses := map[string]int{}
+	for _, e := range entries {
+		uses[slug(e.name)]++
+	}
+	shared := func(e *entry) bool { return e.project != "" && uses[slug(e.name)] > 1 }
 	var rest []*entry
 	for i := range entries {
-		if e := &entries[i]; legalName.MatchString(e.name) && !taken[strings.ToLower(e.name)] && !looksRandom(e.name) {
+		if e := &entries[i]; legalName.MatchString(e.name) && !taken[strings.ToLower(e.name)] && !looksRandom(e.name) && !shared(e) {
 			taken.claim(e.name, maxServerName)
 		} else {
 			rest = append(rest, e)
@@ -183,7 +193,7 @@ func nameEntries(entries []entry) {
 		if wanted == "" || looksRandom(e.name) {
 			wanted = "server"
 		}
-		if taken[wanted] && e.project != "" && !looksRandom(e.project) {
+		if shared(e) && !looksRandom(e.project) {
 			wanted = slug(wanted + " " + e.project)
 		}
 		e.note("renamed from %s, as a name must be unique and of letters, digits, _ and -", quote(e.name))

@@ -78,6 +78,30 @@ func Read(path string) ([]byte, error) {
 	return data, err
 }
 
+// slips are what people paste or type that no parser takes.
+var slips = []struct{ marks, remedy string }{
+	{"`", "remove the Markdown fence"},
+	{"\u00a0\u200b\ufeff", "retype the line: it holds a no-break space or an invisible character"},
+	{"“”‘’", "replace the curly quotes with straight ones"},
+	{"\r", "save the file with LF or CRLF line ends"},
+}
+
+func syntaxError(language string, text []byte, line, column int) error {
+	remedy := `check the commas, brackets and quotes there, that no name is set twice, and write \ as \\`
+	number := 0
+	for content := range bytes.Lines(text) {
+		if number++; number != line {
+			continue
+		}
+		for _, slip := range slips {
+			if bytes.ContainsAny(bytes.TrimRight(content, "\r\n"), slip.marks) {
+				remedy = slip.remedy
+			}
+		}
+	}
+	return fmt.Errorf("line %d, column %d is not valid %s; %s", line, column, language, remedy)
+}
+
 func checkText(text []byte) error {
 	for offset, r := range string(text) {
 		if r == 0 || r == utf8.RuneError && !bytes.HasPrefix(text[offset:], []byte("\uFFFD")) {

@@ -29,7 +29,7 @@ func JSON(text []byte) (*Node, error) {
 	if err != nil {
 		var line, column int
 		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &line, &column) // the rest quotes the file
-		return nil, fmt.Errorf(`line %d, column %d is not valid JSON; check the commas, brackets and straight quotes there, and write \ as \\`, line, column)
+		return nil, syntaxError("JSON", text, line, column)
 	}
 	return fromJSON(value), nil
 }

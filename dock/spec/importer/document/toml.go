@@ -67,14 +67,13 @@ func checkTOML(text []byte) error {
 	if err := checkText(text); err != nil {
 		return err
 	}
-	const remedy = `check the brackets and straight quotes, that no name is set twice, and write \ as \\`
 	err := toml.Unmarshal(text, new(map[string]any))
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, column := syntax.Position()
-		return fmt.Errorf("line %d, column %d is not valid TOML; %s", line, column, remedy)
+		return syntaxError("TOML", text, line, column)
 	}
 	if err != nil {
-		return errors.New("it is not valid TOML; " + remedy)
+		return errors.New("it is not valid TOML; check that no name is set twice")
 	}
 	return nil
 }
