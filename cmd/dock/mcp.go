@@ -10,6 +10,8 @@ import (
 	"sleevedock/dock/bridge"
 )
 
+const connectionVariable = api.ConnectionVariable
+
 func mcpCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "mcp [STACK|CONNECTION]",
@@ -47,9 +49,9 @@ func mcpEndpoint(args []string) (api.Endpoint, error) {
 }
 
 func connectionInEnvironment() (api.Connection, error) {
-	text := os.Getenv(api.ConnectionVariable)
+	text := os.Getenv(connectionVariable)
 	if text == "" {
-		return api.Connection{}, usagef("name a stack, or set %s to a connection string", api.ConnectionVariable)
+		return api.Connection{}, usagef("name a stack, or set %s to a connection string", connectionVariable)
 	}
 	return api.ParseConnection(text)
 }
