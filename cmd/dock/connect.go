@@ -95,7 +95,7 @@ func dockEntry(ctx context.Context, name, target string) (connect.Entry, error) 
 		if err != nil {
 			return connect.Entry{}, usageError{err}
 		}
-		entry.Env[connectionVariable] = connection.Reveal()
+		entry.Env[api.ConnectionVariable] = connection.Reveal()
 	case connectedName.MatchString(target):
 		entry.Args = append(entry.Args, target)
 		if os.Getenv("DOCK_HOME") != "" {
@@ -114,7 +114,7 @@ func (f connectFlags) add(ctx context.Context, client connect.Client, entry conn
 			return err
 		}
 	}
-	holdsToken := entry.Env[connectionVariable] != ""
+	holdsToken := entry.Env[api.ConnectionVariable] != ""
 	if holdsToken {
 		shared, err := connect.MayBeCommitted(ctx, path)
 		if err != nil {
