@@ -49,7 +49,6 @@ type Options struct {
 type Dock struct {
 	*services
 	options  Options
-	config   config.Config
 	home     *home
 	identity *sealing.Identity
 
@@ -80,6 +79,7 @@ type Dock struct {
 // services are what all the stacks of a dock share.
 type services struct {
 	*machine.Machine
+	config config.Config
 	db     *state.DB
 	events *observe.Log
 	ledger *runs.Ledger

@@ -20,6 +20,9 @@ func (s *server) launch(ctx context.Context) (mcpclient.Process, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.vet(ctx); err != nil {
+		return nil, err
+	}
 	for _, gone := range s.previous {
 		select {
 		case <-gone:

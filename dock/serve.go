@@ -36,6 +36,7 @@ func (d *Dock) Serve(ctx context.Context) error {
 	guarding, endGuard := context.WithCancel(ctx)
 	var guard sync.WaitGroup
 	guard.Go(func() { (&diskGuard{dock: d, reserve: int64(d.config.DiskReserve)}).run(guarding) })
+	guard.Go(func() { d.recheckAdvisories(guarding) })
 	guard.Go(func() { d.tick(guarding) })
 	guard.Go(func() { d.ledger.Expire(guarding) })
 

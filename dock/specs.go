@@ -38,6 +38,9 @@ func (d *Dock) apply(ctx context.Context, request api.ApplyRequest) (applied *st
 // store is a change: the caller holds d.changing.
 func (d *Dock) store(ctx context.Context, wanted revision, now bool) (*stack, error) {
 	name, managed := wanted.spec.Name, wanted.version > 0
+	if err := d.checkPolicy(wanted.spec); err != nil {
+		return nil, err
+	}
 	s, err := d.claim(name, managed)
 	if err != nil {
 		return nil, err

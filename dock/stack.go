@@ -158,7 +158,7 @@ func (s *stack) converge(next revision, keys keyring, keep func(*server) bool) {
 	if s.trial {
 		place(sleeveName, plan{off: true})
 	} else {
-		place(sleeveName, planSleeve(desired))
+		place(sleeveName, s.obey(planSleeve(desired), desired, nil))
 	}
 	for i := range desired.Servers {
 		server := &desired.Servers[i]
@@ -170,7 +170,7 @@ func (s *stack) converge(next revision, keys keyring, keep func(*server) bool) {
 		if server.SharedFrom == fromWorkspace {
 			p.gated = &desired.Egress
 		}
-		place(server.Name, p)
+		place(server.Name, s.obey(p, desired, server))
 	}
 	for _, old := range before.servers {
 		if s.now.server(old.name) == nil {
@@ -238,6 +238,7 @@ func (s *stack) publish() {
 		} else if server.plan.fault != nil {
 			entry.Fault = server.plan.fault.Message
 		}
+		server.pin(&entry)
 		config.Servers = append(config.Servers, entry)
 	}
 	s.path.Update(config)

@@ -106,6 +106,8 @@ func (s *server) status() api.ServerStatus {
 			status.Detail, status.Remedy = "restarted at "+stop.at.Format(time.TimeOnly)+" after: "+fault.Message, fault.Remedy
 		}
 	}
+	s.describeAdvisories(&status)
+	s.describeChanges(&status)
 	if launched := s.launched.Load(); launched != nil {
 		status.Version = s.masker.Mask(launched.Version)
 		s.hosts.describe(&status, s.plan.container.egress)

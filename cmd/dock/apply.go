@@ -20,7 +20,7 @@ func applyCommand() *cobra.Command {
 	var consoleURL string
 	var docks []string
 	applyHere := withDock(func(ctx context.Context, client *api.Client, files []string) error {
-		specs, err := readSpecs(files)
+		specs, err := readLocalSpecs(files)
 		if err != nil {
 			return err
 		}
@@ -65,8 +65,20 @@ makes no new version. With no --dock the spec keeps its docks, or takes the only
 
 // A specFile is a valid spec, ready to send.
 type specFile struct {
-	stack   string
-	request api.ApplyRequest
+	stack         string
+	request       api.ApplyRequest
+	localWarnings spec.Problems
+}
+
+// readLocalSpecs is readSpecs for specs that no console will see.
+func readLocalSpecs(files []string) ([]specFile, error) {
+	specs, err := readSpecs(files)
+	for i, file := range specs {
+		for _, problem := range file.localWarnings {
+			stderr.printf("%s: %s\n", printable.Line(files[i]), problem)
+		}
+	}
+	return specs, err
 }
 
 // readSpecs prints every problem of every file, and fails if any is an error.
@@ -89,7 +101,7 @@ func readSpecs(files []string) ([]specFile, error) {
 			return nil, &api.Error{Message: fmt.Sprintf("%s and %s both describe stack %s", other, file, parsed.Name), Remedy: "give each its own `name`"}
 		}
 		fileOf[parsed.Name] = file
-		specs = append(specs, specFile{parsed.Name, api.ApplyRequest{Filename: filepath.Base(file), Source: source}})
+		specs = append(specs, specFile{parsed.Name, api.ApplyRequest{Filename: filepath.Base(file), Source: source}, parsed.LocalWarnings()})
 	}
 	if len(specs) < len(files) {
 		return nil, &api.Error{Message: "nothing was applied, because of the errors above"}

@@ -28,7 +28,7 @@ next. Everything stays in DOCK_HOME, so the next start carries on from here.`,
 }
 
 func up(ctx context.Context, files []string) error {
-	specs, err := readSpecs(files)
+	specs, err := readLocalSpecs(files)
 	if err != nil {
 		return err
 	}
