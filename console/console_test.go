@@ -181,7 +181,7 @@ func TestARenewedCertificateIsServedAndADamagedOneIsNot(t *testing.T) {
 	if strings.Contains(c.Fleet.URL(), "pin") {
 		t.Errorf("a certificate that may be renewed is pinned: %s", c.Fleet.URL())
 	}
-	old := c.secure.current().Leaf
+	old := c.secure.Current().Leaf
 	if err := errors.Join(os.WriteFile(path, []byte("half"), 0o600), c.Healthy(t.Context())); err != nil {
 		t.Fatal(err)
 	}
@@ -189,7 +189,7 @@ func TestARenewedCertificateIsServedAndADamagedOneIsNot(t *testing.T) {
 	if err := errors.Join(renew(), os.Chtimes(path, later, later), c.Healthy(t.Context())); err != nil {
 		t.Fatal(err)
 	}
-	if c.secure.current().Leaf.Equal(old) {
+	if c.secure.Current().Leaf.Equal(old) {
 		t.Error("the old certificate is still served")
 	}
 }

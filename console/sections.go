@@ -2,6 +2,7 @@ package console
 
 import (
 	"sleevedock/console/fleet"
+	"sleevedock/console/manage"
 	"sleevedock/console/pages/docks"
 	"sleevedock/console/pages/home"
 	"sleevedock/console/pages/keys"
@@ -24,4 +25,5 @@ var sections = []func(*web.Site, *store.DB, *fleet.Fleet){
 	members.Register,
 	observe.Register,
 	runs.Register,
+	manage.Register,
 }

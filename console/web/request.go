@@ -132,8 +132,10 @@ var errNotFound = refusal{http.StatusNotFound, "There is nothing at this address
 
 var ownPages = Templates(embedded)
 
-// fail answers with err in the form that the client reads.
-func (r *Request) fail(err error) {
+// Explain returns what the user may read of an error, and logs one that is no refusal.
+func (r *Request) Explain(err error) string { return r.refusalFor(err).message }
+
+func (r *Request) refusalFor(err error) refusal {
 	refused, ok := errors.AsType[refusal](err)
 	switch {
 	case ok:
@@ -146,6 +148,12 @@ func (r *Request) fail(err error) {
 		}
 		refused = refusal{http.StatusInternalServerError, "Something went wrong in the console. Its log has the cause."}
 	}
+	return refused
+}
+
+// fail answers with err in the form that the client reads.
+func (r *Request) fail(err error) {
+	refused := r.refusalFor(err)
 	r.status = refused.status
 	switch {
 	case r.wantsJSON():

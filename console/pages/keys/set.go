@@ -1,6 +1,7 @@
 package keys
 
 import (
+	"context"
 	"maps"
 	"net/http"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"golang.org/x/crypto/nacl/box"
 
 	"sleevedock/console/client"
+	"sleevedock/console/fleet"
+	"sleevedock/console/store"
 	"sleevedock/console/web"
 	"sleevedock/sealing"
 )
@@ -44,37 +47,49 @@ func (h handlers) setFromAPI(r *web.Request) error {
 	return r.JSON(map[string]string{"name": name})
 }
 
-// set queues the boxes in the request for their docks.
 func (h handlers) set(r *web.Request) (name string, err error) {
 	var key client.SealedKey
 	if err := r.ReadJSON(&key); err != nil {
 		return "", err
 	}
-	if err := sealing.CheckName(key.Name); err != nil {
-		return "", invalid(sentence(err))
-	}
-	docks, err := h.db.Docks(r.Context())
+	return key.Name, Set(r, h.db, h.docks, key)
+}
+
+// Set queues a key's boxes for their docks. The caller has checked that the member is an Architect.
+func Set(r *web.Request, db *store.DB, docks *fleet.Fleet, key client.SealedKey) error {
+	names, err := Check(r.Context(), db, key)
 	if err != nil {
-		return "", err
+		return err
 	}
-	var names []string
+	if err := db.QueueKey(r.Context(), key.Name, key.Boxes); err != nil {
+		return err
+	}
+	docks.Changed(slices.Collect(maps.Keys(key.Boxes))...)
+	return r.Audit("set key", key.Name+" on "+strings.Join(names, ", "))
+}
+
+// Check returns the names of the docks that a key is sealed to, or the refusal that [Set] would give.
+func Check(ctx context.Context, db *store.DB, key client.SealedKey) (names []string, err error) {
+	if err := sealing.CheckName(key.Name); err != nil {
+		return nil, invalid(sentence(err))
+	}
+	docks, err := db.Docks(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for _, dock := range docks {
 		if sealed, chosen := key.Boxes[dock.ID]; chosen {
 			if len(sealed) <= box.AnonymousOverhead || len(sealed) > maxBoxBytes {
-				return "", invalid("What was sent for " + dock.Name + " is not a sealed key.")
+				return nil, invalid("What was sent for " + dock.Name + " is not a sealed key.")
 			}
 			names = append(names, dock.Name)
 		}
 	}
 	switch {
 	case len(key.Boxes) == 0:
-		return "", invalid("The key is sealed to no dock. The console takes only sealed boxes, never a value.")
+		return nil, invalid("The key is sealed to no dock. The console takes only sealed boxes, never a value.")
 	case len(names) != len(key.Boxes):
-		return "", web.Refuse(http.StatusConflict, "One of those docks is no longer paired, so nothing was set. Start again.")
+		return nil, web.Refuse(http.StatusConflict, "One of those docks is no longer paired, so nothing was set. Start again.")
 	}
-	if err := h.db.QueueKey(r.Context(), key.Name, key.Boxes); err != nil {
-		return "", err
-	}
-	h.docks.Changed(slices.Collect(maps.Keys(key.Boxes))...)
-	return key.Name, r.Audit("set key", key.Name+" on "+strings.Join(names, ", "))
+	return names, nil
 }
