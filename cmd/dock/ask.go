@@ -52,7 +52,7 @@ STACK may also be the connection string of a token that was made with --ask.`,
 			return ask(command.Context(), stack, request, detach, asJSON)
 		},
 	}
-	command.Flags().BoolVar(&remote, "remote", false, "in place of STACK, use the connection string in "+connectionVariable)
+	command.Flags().BoolVar(&remote, "remote", false, "in place of STACK, use the connection string in "+api.ConnectionVariable)
 	command.Flags().BoolVarP(&detach, "detach", "d", false, "print the run's id, and leave it running")
 	command.Flags().StringVar(&request.Continues, "continue", "", "carry on the conversation of an earlier `RUN`")
 	command.Flags().StringVar(&request.Key, "idempotency-key", "", "start no second run with this `KEY`, but pick up the first")
@@ -93,7 +93,7 @@ func chooseRunner(args []string, remote bool) (_ runner, rest []string, err erro
 		connection, err = connectionInEnvironment()
 		return remoteStack{connection.Remote()}, args, err
 	case len(args) == 0:
-		return nil, nil, usagef("name a stack, or add --remote to use the one in %s", connectionVariable)
+		return nil, nil, usagef("name a stack, or add --remote to use the one in %s", api.ConnectionVariable)
 	case api.IsConnection(args[0]):
 		connection, err = api.ParseConnection(args[0])
 		return remoteStack{connection.Remote()}, args[1:], err

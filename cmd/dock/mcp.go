@@ -10,8 +10,6 @@ import (
 	"sleevedock/dock/bridge"
 )
 
-const connectionVariable = api.ConnectionVariable
-
 func mcpCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "mcp [STACK|CONNECTION]",
@@ -49,9 +47,9 @@ func mcpEndpoint(args []string) (api.Endpoint, error) {
 }
 
 func connectionInEnvironment() (api.Connection, error) {
-	text := os.Getenv(connectionVariable)
+	text := os.Getenv(api.ConnectionVariable)
 	if text == "" {
-		return api.Connection{}, usagef("name a stack, or set %s to a connection string", connectionVariable)
+		return api.Connection{}, usagef("name a stack, or set %s to a connection string", api.ConnectionVariable)
 	}
 	return api.ParseConnection(text)
 }

@@ -98,8 +98,8 @@ func issueToken(ctx context.Context, client *api.Client, request api.TokenReques
 	if asJSON {
 		return stdout.json(issued)
 	}
-	stderr.printf("token %s opens %s until %s; it is shown only this once\n", issued.Name,
-		cmp.Or(issued.URL, "nothing before the dock runs with --listen, and lasts"), issued.ExpiresAt.Local().Format(tokenTime))
+	stderr.printf("token %s lasts until %s, and is shown only this once\n", issued.Name, issued.ExpiresAt.Local().Format(tokenTime))
+	stderr.printf("it opens %s\n", cmp.Or(issued.URL, "nothing yet: start the dock with --listen"))
 	return stdout.text(cmp.Or(issued.Connection, issued.Secret))
 }
 

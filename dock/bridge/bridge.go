@@ -132,7 +132,7 @@ func (b *bridge) read(ctx context.Context, in io.Reader) error {
 	}()
 	select {
 	case err := <-ended:
-		if err != io.EOF {
+		if !errors.Is(err, io.EOF) {
 			return fmt.Errorf("reading standard input: %w", err)
 		}
 	case <-ctx.Done():
