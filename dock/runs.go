@@ -18,7 +18,7 @@ import (
 )
 
 func (d *Dock) newLedger() *runs.Ledger {
-	return &runs.Ledger{DB: d.db, Identity: d.identity, Log: d.log, Masker: func(name string) *sealing.Masker {
+	return &runs.Ledger{DB: d.db, Identity: d.identity, Log: d.log, OnEnd: d.monitors.runEnded, Masker: func(name string) *sealing.Masker {
 		if s, err := d.stack(name); err == nil && s.current().fault == nil {
 			return s.current().masker
 		}
@@ -127,7 +127,6 @@ func (s *stack) runHeld(ctx context.Context, now setup, job *runs.Job) (answer s
 
 // reportRun counts a run, and tells the webhook how it ended unless someone cancelled it.
 func (s *stack) reportRun(run api.Run, keyRejected bool) error {
-	s.monitors.runEnded(run)
 	switch run.State {
 	case api.RunDone:
 		return s.tell(spec.NotifyAnswer, "Run "+run.ID+" is done", run.Answer)

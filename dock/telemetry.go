@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"sync"
 
 	"sleevedock/dock/api"
 	"sleevedock/observe"
@@ -18,7 +17,6 @@ type monitors struct {
 	source  telemetry.Source
 	metrics *telemetry.Metrics
 	traces  *telemetry.Traces // nil unless the environment asks for spans
-	lastRun sync.Map          // the id of each stack's, by name
 }
 
 // openEvents opens the log. Counting starts before it, to take in the calls that a crash left open.
@@ -62,11 +60,7 @@ func (d *Dock) states() (states []telemetry.State) {
 	return states
 }
 
-// runEnded hears of a run again for as long as its webhook fails, and counts it once.
 func (m *monitors) runEnded(run api.Run) {
-	if last, _ := m.lastRun.Swap(run.Stack, run.ID); last == run.ID {
-		return
-	}
 	ended := telemetry.Run{
 		ID: run.ID, Stack: run.Stack, Trigger: run.Trigger, State: string(run.State), Failed: run.State == api.RunFailed,
 		Began: cmp.Or(run.StartedAt, run.CreatedAt), Ended: run.EndedAt, Tokens: run.Tokens,

@@ -43,6 +43,7 @@ type Ledger struct {
 	Identity *sealing.Identity
 	Masker   func(stack string) *sealing.Masker // as it is now, also for a removed stack
 	Log      *slog.Logger
+	OnEnd    func(api.Run) // may be nil; told once of each run that a queue ends
 
 	mu      sync.Mutex
 	changed chan struct{}

@@ -173,6 +173,9 @@ func (q *Queue) end(id, answer string, failure error) error {
 		q.ledger.Log.Info("run ended", "stack", q.stack, "run", id, "state", result)
 		q.ledger.announce()
 		nudge(q.ended)
+		if run, err := q.ledger.Get(context.Background(), id); err == nil && q.ledger.OnEnd != nil {
+			q.ledger.OnEnd(run)
+		}
 	}
 	return err
 }
