@@ -127,7 +127,7 @@ func wrapped(text string) string {
 // headerValue wraps in base64 any text that a header would not carry unchanged.
 func headerValue(text string) string {
 	unsafe := strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
-	if unsafe || strings.TrimSpace(text) != text || strings.HasPrefix(text, wrapPrefix) {
+	if unsafe || strings.TrimSpace(text) != text || strings.HasPrefix(text, wrapPrefix) && strings.HasSuffix(text, wrapSuffix) {
 		return wrapped(text)
 	}
 	return text

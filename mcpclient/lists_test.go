@@ -66,6 +66,7 @@ func TestParamHeadersMustRepeatTheArguments(t *testing.T) {
 	}{
 		{`{"region":"eu"}`, []string{"eu"}, true}, {`{"region":"eu"}`, []string{"=?base64?ZXU=?="}, true}, {`{}`, nil, true},
 		{`{"region":"eu"}`, []string{"us"}, false}, {`{"region":"eu"}`, nil, false}, {`{}`, []string{"eu"}, false},
+		{`{"region":"=?base64?ZXU="}`, []string{"=?base64?ZXU="}, true}, {`{"region":"=?base64?ZXU=?="}`, []string{"=?base64?ZXU=?="}, false},
 	} {
 		if err := CheckParamHeaders(http.Header{"Mcp-Param-Region": test.header}, schema, []byte(test.arguments)); (err == nil) != test.passes {
 			t.Errorf("%s with %q: %v", test.arguments, test.header, err)
