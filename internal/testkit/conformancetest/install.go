@@ -1,5 +1,5 @@
 // Package conformancetest runs the MCP project's own test programs: the
-// conformance suite and the everything server.
+// conformance suite, the everything server, the Inspector and the SDKs' clients.
 //
 // They listen on all interfaces, so a test installs them first, and then runs
 // them only inside Isolated:
@@ -11,6 +11,8 @@
 //			...
 //		}
 //	})
+//
+// A client of a server that runs outside any such namespace gets a Cell instead.
 package conformancetest
 
 import (
@@ -27,8 +29,11 @@ import (
 // isolatedVariable is set in the process that Isolated starts.
 const isolatedVariable = "CONFORMANCETEST_ISOLATED"
 
+// mainFile is where the suite and the everything server start.
+const mainFile = "dist/index.js"
+
 // A Program is an installed npm package of the MCP project.
-type Program struct{ node, entry string }
+type Program struct{ node, folder string }
 
 // Install returns @modelcontextprotocol/name at an exact version. The first use
 // in a checkout installs it under .cache, with install scripts off.
@@ -37,7 +42,7 @@ func Install(t *testing.T, name, version string) Program {
 	bin := filepath.Join(machine.Conda(t), "bin")
 	prefix := filepath.Join(machine.Root(), ".cache", "mcp", name+"-"+version)
 	name = "@modelcontextprotocol/" + name
-	program := Program{filepath.Join(bin, "node"), filepath.Join(prefix, "node_modules", name, "dist", "index.js")}
+	program := Program{filepath.Join(bin, "node"), filepath.Join(prefix, "node_modules", name)}
 	if _, err := os.Stat(prefix); err == nil {
 		return program
 	}
@@ -66,7 +71,7 @@ func (p Program) Command(t *testing.T, args ...string) *exec.Cmd {
 	if os.Getenv(isolatedVariable) == "" {
 		t.Fatal("this program listens on all interfaces; run it inside Isolated")
 	}
-	return exec.CommandContext(t.Context(), p.node, append([]string{p.entry}, args...)...)
+	return exec.CommandContext(t.Context(), p.node, append([]string{filepath.Join(p.folder, mainFile)}, args...)...)
 }
 
 func must(t *testing.T, err error) {

@@ -2,7 +2,6 @@ package conformancetest
 
 import (
 	"flag"
-	"net"
 	"os"
 	"os/exec"
 	"regexp"
@@ -11,6 +10,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"sleevedock/internal/testkit/conformancetest/loopback"
 )
 
 // Isolated runs test, which must be the rest of a top-level test, in a network
@@ -21,7 +22,7 @@ import (
 // environment it gets nothing that could hold a key or name a proxy.
 func Isolated(t *testing.T, test func(*testing.T)) {
 	if os.Getenv(isolatedVariable) != "" {
-		raiseLoopback(t)
+		must(t, loopback.Raise())
 		test(t)
 		return
 	}
@@ -33,12 +34,7 @@ func Isolated(t *testing.T, test func(*testing.T)) {
 	}
 	cmd := exec.CommandContext(t.Context(), self, "-test.v", "-test.timeout=5m", "-test.run="+run)
 	cmd.Env = []string{isolatedVariable + "=1", "PATH=" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir()}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET | unix.CLONE_NEWPID}
-	if os.Geteuid() != 0 {
-		cmd.SysProcAttr.Cloneflags |= unix.CLONE_NEWUSER
-		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
-		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
-	}
+	cmd.SysProcAttr = newNamespaces()
 	output, err := cmd.CombinedOutput()
 	t.Logf("in a network namespace:\n%s", output)
 	if err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()+" ") {
@@ -46,19 +42,12 @@ func Isolated(t *testing.T, test func(*testing.T)) {
 	}
 }
 
-func raiseLoopback(t *testing.T) {
-	interfaces, err := net.Interfaces()
-	must(t, err)
-	for _, found := range interfaces {
-		if found.Flags&net.FlagUp != 0 {
-			t.Fatalf("%s is up, so this is no new network namespace; unset %s", found.Name, isolatedVariable)
-		}
+func newNamespaces() *syscall.SysProcAttr {
+	process := &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET | unix.CLONE_NEWPID}
+	if os.Geteuid() != 0 {
+		process.Cloneflags |= unix.CLONE_NEWUSER
+		process.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
+		process.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
 	}
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	must(t, err)
-	defer unix.Close(socket)
-	request, err := unix.NewIfreq("lo")
-	must(t, err)
-	request.SetUint16(unix.IFF_UP)
-	must(t, unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request))
+	return process
 }

@@ -2,6 +2,7 @@ package conformancetest
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -69,17 +70,24 @@ func (s Suite) Run(t *testing.T, args ...string) Report {
 	t.Helper()
 	results := t.TempDir()
 	output, err := s.program.Command(t, slices.Concat(args, []string{"--output-dir", results})...).CombinedOutput()
-	report := Report{Passed: err == nil, Output: string(output)}
-
-	saved := regexp.MustCompile(`Results saved to (.+)`).FindStringSubmatch(report.Output)
+	saved := regexp.MustCompile(`Results saved to (.+)`).FindStringSubmatch(string(output))
 	if saved == nil {
 		t.Fatalf("the suite saved no results: %v\n%s", err, output)
 	}
-	data, err := os.ReadFile(filepath.Join(saved[1], "checks.json"))
+	report := readReport(t, saved[1])
+	report.Passed, report.Output = err == nil, string(output)
+	return report
+}
+
+// readReport takes a verdict from a scenario's checks alone. Its Output has a line for each.
+func readReport(t *testing.T, folder string) (report Report) {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(folder, "checks.json"))
 	must(t, err)
-	var checks []struct{ ID, Status string }
+	var checks []struct{ ID, Status, Description, ErrorMessage string }
 	must(t, json.Unmarshal(data, &checks))
 	for _, check := range checks {
+		report.Output += fmt.Sprintf("%s %s: %s: %s\n", check.Status, check.ID, check.Description, check.ErrorMessage)
 		switch check.Status {
 		case "SUCCESS":
 			report.Met++
@@ -91,6 +99,7 @@ func (s Suite) Run(t *testing.T, args ...string) Report {
 	}
 	slices.Sort(report.Unmet)
 	report.Unmet = slices.Compact(report.Unmet)
+	report.Passed = report.Met > 0 && len(report.Unmet) == 0
 	return report
 }
 
