@@ -1,6 +1,8 @@
 package dock
 
 import (
+	"context"
+
 	"sleevedock/dock/api"
 	"sleevedock/dock/call"
 )
@@ -9,3 +11,7 @@ import (
 func (s *server) pin(*call.Server) {}
 
 func (s *server) describeChanges(*api.ServerStatus) {}
+
+func (s *stack) acceptTools(context.Context, string, []api.ToolChange) error {
+	return &api.Error{Message: "no tool has changed"}
+}

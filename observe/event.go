@@ -30,6 +30,8 @@ const (
 	Gap Kind = "gap"
 	// EgressRefused says that a container asked for a host that it may not reach.
 	EgressRefused Kind = "egress_refused"
+	// ToolChanged says that a server's tools differ from those pinned. It names no tool.
+	ToolChanged Kind = "tool_changed"
 )
 
 // Outcome says how a call ended.

@@ -36,6 +36,7 @@ type Config struct {
 	Images      Images  `yaml:"images"`
 	Console     Console `yaml:"console"`
 	DiskReserve Size    `yaml:"diskReserve"`
+	Policy      Policy  `yaml:"policy"`
 
 	Listener Listener `yaml:",inline"`
 }
@@ -50,14 +51,16 @@ type Listener struct {
 
 // NPM is where npx packages come from.
 type NPM struct {
-	Registry URL `yaml:"registry"`
-	Key      Key `yaml:"key"`
+	Registry URL  `yaml:"registry"`
+	Key      Key  `yaml:"key"`
+	Mirror   bool `yaml:"mirror"` // it mirrors the public registry, so its packages may be looked up in OSV
 }
 
 // PyPI is where uvx packages come from.
 type PyPI struct {
-	Index URL `yaml:"index"`
-	Key   Key `yaml:"key"`
+	Index  URL  `yaml:"index"`
+	Key    Key  `yaml:"key"`
+	Mirror bool `yaml:"mirror"` // as for NPM
 }
 
 // Images names runtime images to pull, in place of those packed from the machine.
