@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +39,19 @@ type plan struct {
 	timeout       time.Duration
 	autoReconnect bool
 	elicitation   bool
+	trust         trust // as at the start; [server.trust] has it as it is now
+}
+
+// trust is the part of a plan that changes without a restart.
+type trust struct {
+	pinTools         bool
+	acceptAdvisories []string
+}
+
+// startsLike reports whether a server started from p can serve for other.
+func (p plan) startsLike(other plan) bool {
+	p.trust = other.trust
+	return reflect.DeepEqual(p, other)
 }
 
 type remotePlan struct {
@@ -77,6 +91,7 @@ func planServer(server *spec.Server, keys keyring) plan {
 		return plan{off: true}
 	}
 	p := plan{keys: map[string]sealing.Key{}, timeout: server.Timeout, autoReconnect: server.AutoReconnect, elicitation: server.Elicitation}
+	p.trust = trust{pinTools: server.PinTools, acceptAdvisories: server.AcceptAdvisories}
 	for _, use := range server.KeyUses() {
 		if key, ok := keys[use.Key]; ok {
 			p.keys[use.Key] = key.Key

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"io"
 	"reflect"
+	"slices"
 	"sync/atomic"
 
 	"sleevedock/dock/link"
@@ -29,6 +30,7 @@ type server struct {
 	// previous are closed when the servers it replaces are gone. Two of a kind
 	// must not run at once: they would write the same files.
 	previous   []<-chan struct{}
+	trust      atomic.Pointer[trust]
 	installing atomic.Pointer[string]          // the install's latest progress line
 	onTrial    atomic.Pointer[packages.Launch] // an update that is not yet kept
 	launched   atomic.Pointer[packages.Launch]
@@ -52,6 +54,7 @@ func (s *stack) startServer(name string, p plan, trial *packages.Launch) *server
 	}
 	started := &server{stack: s, name: name, plan: p, masks: s.now.masks, masker: s.now.masker.WithCredentials(), hosts: s.hosts[name], stopped: make(chan struct{})}
 	started.onTrial.Store(trial)
+	started.trust.Store(&p.trust)
 	started.draining, started.cutOff = context.WithCancel(context.Background())
 	if p.fault != nil {
 		s.log.Warn("server not started", "stack", s.name, "server", name, "cause", p.fault.Message)
@@ -127,6 +130,12 @@ func (s *server) update() {
 // down reports whether the server has been tried and is not running.
 func (s *server) down() bool {
 	return s.published.State == mcpclient.Retrying || s.published.State == mcpclient.Failed
+}
+
+// takesOver reports whether the server can go on under a new plan. One that is down
+// starts afresh when other advisories are accepted, since one may have kept it down.
+func (s *server) takesOver(p plan) bool {
+	return s.plan.startsLike(p) && (!s.down() || slices.Equal(s.trust.Load().acceptAdvisories, p.trust.acceptAdvisories))
 }
 
 func (s *server) awaitsPrevious() bool {

@@ -2,7 +2,6 @@ package dock
 
 import (
 	"context"
-	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -147,7 +146,8 @@ func (s *stack) converge(next revision, keys keyring, keep func(*server) bool) {
 			p = plan{fault: s.halted}
 		}
 		if old := before.server(name); old != nil {
-			if reflect.DeepEqual(old.plan, p) && keep(old) {
+			if old.takesOver(p) && keep(old) {
+				old.trust.Store(&p.trust)
 				s.now.servers = append(s.now.servers, old)
 				return
 			}

@@ -112,12 +112,13 @@ type StackStatus struct {
 type ServerState string
 
 const (
-	ServerInstalling ServerState = "installing"
-	ServerStarting   ServerState = "starting"
-	ServerReady      ServerState = "ready"
-	ServerRetrying   ServerState = "retrying"
-	ServerFailed     ServerState = "failed"
-	ServerOff        ServerState = "off"
+	ServerInstalling  ServerState = "installing"
+	ServerStarting    ServerState = "starting"
+	ServerReady       ServerState = "ready"
+	ServerRetrying    ServerState = "retrying"
+	ServerNeedsSignIn ServerState = "needs_sign_in"
+	ServerFailed      ServerState = "failed"
+	ServerOff         ServerState = "off"
 )
 
 // UnderWay reports whether the server's first attempt is still going on.
@@ -139,6 +140,9 @@ type ServerStatus struct {
 	Version   string    `json:"version,omitempty"`   // of its package and runtime
 	Contacted []string  `json:"contacted,omitempty"` // as egress lines
 	Refused   []Refusal `json:"refused,omitempty"`
+
+	SignIn  *SignIn      `json:"signIn,omitempty"`  // set if it has `auth: oauth`
+	Changes []ToolChange `json:"changes,omitempty"` // to its tools, since they were pinned
 }
 
 // A Refusal is a host that a container asked for in vain. Allow is the egress

@@ -41,7 +41,7 @@ func separateKeysFromWorkspace(m *mapping, local *Local, hasKeys bool) {
 	switch workspace := m.get("workspace"); {
 	case editable && hasKeys:
 		m.get("command").fail("runs code from /workspace, which the sleeve can edit, so it gets no keys",
-			"remove its secretRef values, or publish it as a package or an image")
+			"remove its secretRef values and auth, or publish it as a package or an image")
 	case editable && local.Workspace == NoAccess:
 		workspace.fail("is none, but the server's code is in /workspace", "write rw or ro")
 	case hasKeys && !workspace.present():

@@ -8,8 +8,8 @@ import (
 
 // ParseServers reads the servers of a .mcp.json, with the stack's defaults. Each stands alone: one
 // that is not valid is a Problem, and the rest are returned. A sleeve can write the file, so a
-// server that names a key or sets its own limits or masking is not valid. The caller checks egress,
-// and names and prefixes against the stack's own.
+// server that names a key, signs in, or sets its own limits or masking is not valid. The caller checks
+// egress, and names and prefixes against the stack's own.
 func ParseServers(stack *Spec, source []byte) ([]Server, Problems) {
 	var r report
 	var servers []Server
@@ -52,7 +52,7 @@ func readOwnServer(entry field, stack *Spec) (Server, bool) {
 	}
 	kind := m.get("type").oneOf("", "stdio", "http", "streamable-http", "sse")
 	disabled := m.get("disabled").boolean(false)
-	refuseFields(m, []string{"limits", "credentials", "sharedFrom"}, "can be set only in the spec")
+	refuseFields(m, []string{"limits", "credentials", "sharedFrom", "auth", "acceptAdvisories"}, "can be set only in the spec")
 	server := readServer(m, stack)
 	server.Enabled = server.Enabled && !disabled
 	if server.Remote != nil && kind != "" && kind != "stdio" {

@@ -80,7 +80,7 @@ func TestOneMistakeIsOneProblem(t *testing.T) {
 
 func TestUnsupportedIsRefused(t *testing.T) {
 	for _, source := range []string{
-		remote + "auth: oauth", remote + "scopes: [a]", local + "start: lazy",
+		local + "start: lazy",
 	} {
 		refused(t, source, "not supported by this version")
 	}

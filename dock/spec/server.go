@@ -16,7 +16,7 @@ const (
 // The fields that only one kind of server has.
 var (
 	remoteFields = []string{"url", "transport", "headers", "query"}
-	localFields  = []string{"command", "image", "args", "env", "egress", "workspace", "limits", "installScripts", "start"}
+	localFields  = []string{"command", "image", "args", "env", "egress", "workspace", "limits", "installScripts", "start", "acceptAdvisories"}
 )
 
 // A name or prefix leaves room for the tool's own name within the 64 characters that models take.
@@ -89,6 +89,7 @@ func readServer(m *mapping, stack *Spec) Server {
 		ToolSearch:    m.get("toolSearch").boolean(stack.ToolSearch),
 		Enabled:       m.get("enabled").boolean(true),
 		Elicitation:   m.get("elicitation").boolean(false),
+		PinTools:      m.get("pinTools").boolean(false),
 		SharedFrom:    parsed(m.get("sharedFrom"), "", "remove it: a console writes it", parseSharedFrom),
 	}
 	if server.Name != "" {
@@ -104,21 +105,32 @@ func readServer(m *mapping, stack *Spec) Server {
 		server.Remote = readRemote(m)
 		refuseFields(m, localFields, "is for a local server, and this one has a url")
 	case local && !remote:
-		server.Local = readLocal(m, stack)
+		server.Local, server.AcceptAdvisories = readLocal(m, stack), readAdvisories(m.get("acceptAdvisories"))
 		refuseFields(m, remoteFields, "is for a remote server, and this one has a command or an image")
 	default:
 		readRemote(m)
 		readLocal(m, stack)
+		m.get("acceptAdvisories")
 		if remote {
 			m.fail("has both a url and a command or image", "keep url for a remote server, or the other for a local one")
 		} else {
 			m.fail("has neither a url nor a command", "add url for a remote server, or command or image for a local one")
 		}
 	}
+	server.OAuth = readOAuth(m, &server)
 	if server.Local != nil {
-		separateKeysFromWorkspace(m, server.Local, len(server.KeyUses()) > 0)
+		separateKeysFromWorkspace(m, server.Local, len(server.KeyUses()) > 0 || server.OAuth != nil)
 	}
 	return server
+}
+
+var advisoryID = regexp.MustCompile(`^[A-Za-z]\w*-[\w.:-]{1,100}$`)
+
+func readAdvisories(f field) (ids []string) {
+	for _, item := range f.mayBeEmpty().items("write a list of ids, as in [GHSA-xxxx-xxxx-xxxx]") {
+		ids = append(ids, parsed(item, "", "write one advisory's id, as status gives it", matching(advisoryID)))
+	}
+	return ids
 }
 
 func refuseFields(m *mapping, names []string, message string) {

@@ -89,8 +89,11 @@ type Server struct {
 	Timeout                time.Duration
 	Credentials            string // mask, block or allow: for those in a result that the dock does not hold
 	AutoReconnect, Enabled bool
-	Elicitation            bool   // it is told that it may ask the caller questions
-	SharedFrom             string // "organization" or "project NAME", as a console writes it; empty for the spec's own
+	Elicitation            bool     // it is told that it may ask the caller questions
+	SharedFrom             string   // "organization" or "project NAME", as a console writes it; empty for the spec's own
+	PinTools               bool     // a changed or new tool is withheld until a person accepts it
+	AcceptAdvisories       []string // by id
+	OAuth                  *OAuth   // nil: it has no sign-in
 	Remote                 *Remote
 	Local                  *Local
 }
@@ -149,7 +152,8 @@ func (s *Spec) KeyUses() []KeyUse {
 	return uses
 }
 
-// KeyUses lists the keys in the server's headers then query, or its variables then arguments.
+// KeyUses lists the keys in the server's headers then query, or its variables then arguments,
+// and then the secret of its OAuth client.
 func (s *Server) KeyUses() []KeyUse {
 	var named []Variable
 	if s.Remote != nil {
@@ -160,6 +164,9 @@ func (s *Server) KeyUses() []KeyUse {
 		for _, arg := range s.Local.Args {
 			named = append(named, Variable{"args", arg})
 		}
+	}
+	if s.OAuth != nil {
+		named = append(named, Variable{"clientSecret", s.OAuth.ClientSecret})
 	}
 	var uses []KeyUse
 	for _, v := range named {

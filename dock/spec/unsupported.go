@@ -12,31 +12,23 @@ const (
 	inRepo
 	inSchedule
 	inNotify
+	inOAuth
 )
 
-// unsupported lists what this version cannot do. It is refused, because ignoring a field such as
-// auth would run another stack than its author asked for.
+// unsupported lists what this version cannot do. It is refused, because ignoring it
+// would run another stack than its author asked for.
 var unsupported = []struct {
 	scope  scope
 	field  string
-	value  string // empty for the field whatever it holds
+	value  string
 	remedy string
 }{
-	{inServer, "auth", "", "remove it, and send a key in headers"},
-	{inServer, "scopes", "", "remove it"},
 	{inServer, "start", "lazy", "use eager"},
 }
 
 func refuseUnsupported(scope scope, f field) bool {
 	for _, row := range unsupported {
-		if row.scope != scope || row.field != f.name {
-			continue
-		}
-		if row.value == "" {
-			f.fail("is not supported by this version", row.remedy)
-			return true
-		}
-		if row.value == f.node.text {
+		if row.scope == scope && row.field == f.name && row.value == f.node.text {
 			f.fail(row.value+" is not supported by this version", row.remedy)
 			return true
 		}

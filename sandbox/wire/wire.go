@@ -119,3 +119,6 @@ func Receive[M any](r io.Reader, limit uint32) (message M, err error) {
 	err = json.Unmarshal(body, &message)
 	return message, err
 }
+
+// FileFolder is the tmpfs that a program's files are kept in.
+const FileFolder = "/tmp"
