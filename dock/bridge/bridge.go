@@ -35,6 +35,7 @@ const (
 	// lastAnswers is how long requests under way may take once the input has ended.
 	lastAnswers = 30 * time.Second
 	goodbyeTime = time.Second
+	firstKnock  = 2 * time.Second
 )
 
 // Patience is how long a request waits for a dock that is away: the client's First, and each Later one.
@@ -74,9 +75,9 @@ type flight struct {
 // Serve answers until in or ctx ends. It writes nothing but protocol to out. It fails at
 // once if the dock refuses the endpoint, but not if the dock is away.
 func Serve(ctx context.Context, dock api.Endpoint, in io.Reader, out io.Writer, patience Patience, log *slog.Logger) error {
-	if err := knock(ctx, dock); errors.Is(err, api.ErrNotRunning) {
+	if err := knock(ctx, dock, firstKnock); errors.Is(err, api.ErrNotRunning) {
 		log.Warn("waiting for the dock", "cause", explain(err))
-	} else if _, refused := errors.AsType[*api.Error](err); refused {
+	} else if err != nil && !errors.Is(err, errNoAnswer) {
 		return err
 	}
 	ctx, abort := context.WithCancel(ctx)
@@ -99,17 +100,6 @@ func Serve(ctx context.Context, dock api.Endpoint, in io.Reader, out io.Writer, 
 		_ = b.exchange(leaving, http.MethodDelete, s.header(), nil, nil, func(message) {}) // else it expires
 	}
 	return err
-}
-
-// knock finds out whether the dock lets the bridge in.
-func knock(ctx context.Context, dock api.Endpoint) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	response, err := dock.Do(ctx, http.MethodOptions, newHeader(), bytes.NewReader(nil))
-	if err != nil {
-		return err
-	}
-	return response.Body.Close()
 }
 
 func (b *bridge) read(ctx context.Context, in io.Reader) error {
@@ -263,7 +253,7 @@ func (b *bridge) deliver(ctx context.Context, f *flight, request message, reply 
 		s, err := b.open(ctx)
 		switch {
 		case errors.Is(err, api.ErrInterrupted): // the handshake was, so this request has not left
-			return errSessionLost
+			return errNoAnswer
 		case err != nil || f.cancelled.Load():
 			return err
 		}

@@ -127,6 +127,26 @@ func TestACallThatMayHaveRunIsNotRepeated(t *testing.T) {
 	}
 }
 
+func TestAHeldCallIsNotRiskedOnADockThatIsStopping(t *testing.T) {
+	var seen atomic.Int32
+	server := mcptest.Start(t, mcptest.Options{Stateless: true, Wrap: func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			switch n := seen.Add(1); {
+			case n <= 3:
+				w.Header().Set(api.RefusalHeader, "true")
+				w.WriteHeader(http.StatusServiceUnavailable)
+			case n <= 6:
+				panic(http.ErrAbortHandler)
+			default:
+				next.ServeHTTP(w, r)
+			}
+		})
+	}})
+	c := connect(t, server, time.Minute)
+	c.send(callOf("1", "echo", modern))
+	c.expect("said")
+}
+
 func TestTheSessionIsRestoredAfterARestart(t *testing.T) {
 	var handshakes, levels atomic.Int32
 	server := mcptest.Start(t, mcptest.Options{Wrap: func(next http.Handler) http.Handler {

@@ -20,8 +20,28 @@ import (
 // largestAnswer is above anything that a dock sends.
 const largestAnswer = 256 << 20
 
-// errSessionLost proves that a request was not acted on: the dock no longer has its session.
-var errSessionLost = errors.New("the dock has forgotten the session")
+// Like [api.ErrNotRunning], these prove that a request was not acted on.
+var (
+	errSessionLost = errors.New("the dock has forgotten the session")
+	errNoAnswer    = errors.New("the dock does not answer") // to what had to come before the request
+)
+
+// knock finds out, at no risk, whether the dock takes requests from the bridge.
+func knock(ctx context.Context, dock api.Endpoint, limit time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	response, err := dock.Do(ctx, http.MethodOptions, newHeader(), bytes.NewReader(nil))
+	if _, explained := errors.AsType[*api.Error](err); explained {
+		return err
+	} else if err != nil {
+		return errNoAnswer
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusInternalServerError { // a proxy's word for a dock that is away
+		return errNoAnswer
+	}
+	return nil
+}
 
 // exchange makes one HTTP request, and hands over each message of the response.
 // [api.ErrInterrupted] means that the dock may have acted on it.
@@ -100,9 +120,8 @@ func (b *bridge) ask(ctx context.Context, s *session, header http.Header, reques
 // persist tries until the dock has taken a request, or has been away for longer than patience.
 func (b *bridge) persist(ctx context.Context, patience time.Duration, repeatable bool, try func() error) error {
 	var pauses backoff.BackOff
-	for {
-		err := try()
-		unsent := errors.Is(err, api.ErrNotRunning) || errors.Is(err, errSessionLost)
+	for err := try(); ; {
+		unsent := errors.Is(err, api.ErrNotRunning) || errors.Is(err, errSessionLost) || errors.Is(err, errNoAnswer)
 		if !unsent && (!repeatable || !errors.Is(err, api.ErrInterrupted)) {
 			return err
 		}
@@ -112,6 +131,10 @@ func (b *bridge) persist(ctx context.Context, patience time.Duration, repeatable
 		pause := pauses.NextBackOff()
 		if pause == backoff.Stop || !b.sleep(ctx, pause) {
 			return err
+		}
+		// Were the request itself to poll a dock that is stopping, the end would catch it and leave its outcome unknown.
+		if err = knock(ctx, b.dock, handshakeTime); err == nil {
+			err = try()
 		}
 	}
 }
