@@ -82,6 +82,9 @@ const (
 	CodeKeyRejected    Code = "key_rejected"
 	CodeNoDestinations Code = "no_destinations" // a console's key must name some
 	CodeBadBox         Code = "bad_box"         // sealed to another dock, damaged or misnamed
+	CodePolicy         Code = "policy"          // the policy in the dock's config forbids it
+	CodeNeedsSignIn    Code = "needs_sign_in"
+	CodeAdvisory       Code = "advisory" // a package has a serious advisory that the spec does not accept
 )
 
 var (
