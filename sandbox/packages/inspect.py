@@ -1,10 +1,11 @@
 # Runs in the install's volume after uv, with no network, on the packages named in its arguments.
-# "peek" prints the requires-python of the first. "finish" compiles the environment that it runs
-# in, drops uv's leftovers, makes the rest durable, and describes the packages.
-import compileall, hashlib, json, os, shutil, subprocess, sys, sysconfig
+# "peek" prints the requires-python of the first, and "pins" every version in an environment.
+# "finish" compiles the environment that it runs in, drops uv's leftovers, makes the rest durable,
+# and describes the packages.
+import compileall, glob, json, os, shutil, subprocess, sys, sysconfig
 from importlib import metadata
 
-stage, scratch, *names = sys.argv[1:]
+stage, folder, *names = sys.argv[1:]
 scripts = sysconfig.get_path("scripts")
 
 
@@ -30,16 +31,16 @@ def describe(name):
 
 
 if stage == "peek":
-    found = metadata.distributions(name=names[0], path=[scratch + "/peek"])
+    found = metadata.distributions(name=names[0], path=[folder + "/peek"])
     print(json.dumps("".join(map(requires_python, found))))
+elif stage == "pins":
+    found = metadata.distributions(path=glob.glob(folder + "/lib/python*/site-packages"))
+    print(json.dumps("\n".join(sorted(f"{d.metadata['Name']}=={d.version}" for d in found))))
 else:
     compileall.compile_dir(sysconfig.get_path("purelib"), quiet=2)
-    shutil.rmtree(scratch, ignore_errors=True)
+    shutil.rmtree(folder, ignore_errors=True)
     subprocess.run(["sync", "-f", "."], check=True)
-    releases = sorted(f"{d.metadata['Name']} {d.version}" for d in metadata.distributions())
     print(json.dumps({
         "runtime": requires_python(metadata.distribution(names[0])),
-        "resolution": hashlib.sha256(repr(releases).encode()).hexdigest(),
-        "lock": "\n".join(release.replace(" ", "==") for release in releases),
         "packages": [describe(name) for name in names],
     }))

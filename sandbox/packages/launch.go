@@ -23,6 +23,7 @@ type Launch struct {
 	// in the workspace would run what a sleeve put there.
 	Dir     string
 	Version string // for people: "2026.8.31 on Node 20.20.2"
+	Tree    Tree
 }
 
 // An install is the record of all that a command runs on.
@@ -35,6 +36,7 @@ type install struct {
 	Scripts  bool        `json:"scripts,omitempty"`
 	Packages []installed `json:"packages,omitempty"` // those that the command names, in its order
 	Lock     string      `json:"lock,omitempty"`     // every version installed: npm's lock file, or a name==version a line
+	Sources  Sources     `json:"sources,omitzero"`
 	// Unrunnable says why the packages are no server. Such a record has nothing else but its Title.
 	Unrunnable string `json:"unrunnable,omitempty"`
 
@@ -84,7 +86,7 @@ func (i install) launchPackage(launch Launch, command Command) (Launch, error) {
 		return Launch{}, err
 	}
 	launch.Mounts = []sandbox.Mount{{Volume: i.Volume, Path: mountPath, ReadOnly: true}}
-	launch.Version = i.Packages[0].Resolved + " on " + launch.Version
+	launch.Version, launch.Tree = i.Packages[0].Resolved+" on "+launch.Version, i.tree()
 	// npm's bins come last, so that a dependency whose bin is called node does not replace the runtime.
 	interpreter, search := []string{"node"}, "PATH=%s:"+mountPath+"/node_modules/.bin"
 	if command.Package.Ecosystem == PyPI {

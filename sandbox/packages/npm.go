@@ -45,6 +45,7 @@ func (j *job) installNpm(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	j.Sources = registries.sources
 	npm := func(npmrc string, args ...string) error {
 		args = slices.Concat([]string{"/bin/sh", "-ec", startNpm, "npm"}, npmFlags, registries.flags, args)
 		return j.runInstaller(ctx, &registries.access, sandbox.Program{Args: args}, strings.NewReader(npmrc))
@@ -79,11 +80,18 @@ func (j *job) installNpm(ctx context.Context) error {
 	if err := j.fitRuntime(ctx, declared, nodeFits); err != nil || !j.Scripts {
 		return err
 	}
+	resolved := j.install
+	if allow := j.request.BeforeScripts; allow != nil {
+		if err := allow(ctx, resolved.tree()); err != nil {
+			return err
+		}
+	}
 	// Installing again from the cache, unlike npm rebuild, lets an optional dependency's script fail.
 	j.progress(j.request.Command.Package.String() + ": running its install scripts")
 	if err := npm("", "--ignore-scripts=false", "--prefer-offline"); err != nil {
 		return err
 	}
 	_, err = inspect("finish")
+	j.Lock, j.Resolution = resolved.Lock, resolved.Resolution // a script could have struck itself from the lock file
 	return err
 }

@@ -20,6 +20,8 @@ import (
 
 const publicNpm = "https://registry.npmjs.org/"
 
+var publicNpmHosts = []string{"registry.npmjs.org", "registry.npmjs.com", "registry.yarnpkg.com"}
+
 // npmRegistries is how an install finds, reaches and logs in to npm registries.
 type npmRegistries struct {
 	access
@@ -35,7 +37,7 @@ func findNpmRegistries(ctx context.Context, configured Registry) (*npmRegistries
 		return nil, err
 	}
 	settings["registry"] = cmp.Or(configured.URL, settings["registry"], publicNpm)
-	r := &npmRegistries{}
+	r := &npmRegistries{access: access{sources: Sources{Scopes: map[string]Source{}}}}
 	var loopback []string
 	// Backwards, the main registry is first, so that its login stands where a scope shares its URL.
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(settings))) {
@@ -52,7 +54,15 @@ func findNpmRegistries(ctx context.Context, configured Registry) (*npmRegistries
 				return nil, err
 			}
 		}
-		r.logIn(registry, login, settings)
+		public := slices.Contains(publicNpmHosts, strings.ToLower(registry.written.Hostname()))
+		source := newSource(registry.written, r.logIn(registry, login, settings), public)
+		switch scope, scoped := strings.CutSuffix(name, ":registry"); {
+		case !scoped:
+			source.Public = public || configured.Mirror
+			r.sources.Main = []Source{source}
+		case source.URL != r.sources.Main[0].URL:
+			r.sources.Scopes[scope] = source
+		}
 		r.flags, r.allow = append(r.flags, "--"+name+"="+registry.url.String()), append(r.allow, registry.rule)
 		if registry.onLoopback() {
 			loopback = append(loopback, name)
@@ -69,7 +79,8 @@ func findNpmRegistries(ctx context.Context, configured Registry) (*npmRegistries
 }
 
 // logIn adds a registry's credential: login, or else the machine's for the nearest folder of its URL.
-func (r *npmRegistries) logIn(registry endpoint, login *url.Userinfo, settings map[string]string) {
+// It returns that as an Authorization header.
+func (r *npmRegistries) logIn(registry endpoint, login *url.Userinfo, settings map[string]string) (header string) {
 	folder := strings.TrimSuffix(registry.url.Path, "/") + "/"
 	prefix := "//" + registry.url.Host + folder + ":"
 	for ; login == nil && folder != ""; folder = folder[:len(folder)-1] {
@@ -78,15 +89,18 @@ func (r *npmRegistries) logIn(registry endpoint, login *url.Userinfo, settings m
 			login = cmp.Or(npmLogin(settings, key+":"), npmLogin(settings, strings.TrimSuffix(key, "/")+":"))
 		}
 	}
-	if login == nil || strings.Contains(r.npmrc, prefix) {
-		return
+	if login == nil {
+		return ""
 	}
-	name := "_authToken"
+	name, scheme := "_authToken", "Bearer "
 	value, _ := login.Password()
 	if basic := r.basic(login.Username(), value); login.Username() != "" {
-		name, value = "_auth", basic
+		name, scheme, value = "_auth", "Basic ", basic
 	}
-	r.npmrc += fmt.Sprintf("%s%s=%q\n", prefix, name, value)
+	if !strings.Contains(r.npmrc, prefix) {
+		r.npmrc += fmt.Sprintf("%s%s=%q\n", prefix, name, value)
+	}
+	return scheme + value
 }
 
 // npmLogin reads any of the three ways in which npm's settings hold a credential.

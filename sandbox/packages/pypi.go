@@ -2,6 +2,7 @@ package packages
 
 import (
 	"context"
+	"crypto/sha256"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -34,6 +35,7 @@ func (j *job) installPyPI(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	j.Sources = indexes.sources
 	command := j.request.Command
 	if err := j.useRuntime(ctx, command.Python, pythonFits(command.Python)); err != nil {
 		return err
@@ -50,7 +52,13 @@ func (j *job) installPyPI(ctx context.Context) error {
 		if err := j.uv(ctx, indexes, installWheels, slices.Concat(j.specs(), j.pins())...); err != nil {
 			return j.namePython(err)
 		}
+		// The environment's own Python runs .pth files, which could leave their package off the list.
+		var pins string
+		if err := j.ask(ctx, &pins, "python3", "-I", "-c", inspectPython, "pins", venv); err != nil {
+			return err
+		}
 		declared, err := j.inspect(ctx, venvPython, "-I", "-c", inspectPython, "finish", uvScratch)
+		j.Lock, j.Resolution = pins, fmt.Sprintf("%x", sha256.Sum256([]byte(pins)))
 		if err != nil || again || command.Python != "" || pythonFits(declared)(j.Runtime.Version) {
 			return err
 		}

@@ -49,25 +49,26 @@ func findIndexes(configured Registry) (*pypiIndexes, error) {
 		main = listed[i]
 	}
 	found := &pypiIndexes{}
-	setting, err := found.add("main", main, configured)
+	setting, source, err := found.add("main", main, configured)
 	if err != nil {
 		return nil, err
 	}
 	var private, public []string
-	place := func(x index, setting string) {
+	place := func(x index, setting string, source Source) {
 		if x.isPublic() {
-			public = append(public, setting)
+			public, found.sources.Main = append(public, setting), append(found.sources.Main, source)
 		} else {
+			found.sources.Main = slices.Insert(found.sources.Main, len(private), source)
 			private = append(private, setting)
 		}
 	}
-	place(main, setting)
+	place(main, setting, source)
 	for i, x := range slices.DeleteFunc(listed, func(x index) bool { return x.Default || x.Explicit }) {
-		setting, err := found.add(fmt.Sprint("further", i), x, Registry{})
+		setting, source, err := found.add(fmt.Sprint("further", i), x, Registry{})
 		if err != nil {
 			return nil, err
 		}
-		place(x, setting)
+		place(x, setting, source)
 	}
 	ordered := slices.Concat(private, public)
 	last := len(ordered) - 1 // uv asks its default index after all others
@@ -82,10 +83,10 @@ func (x index) isPublic() bool {
 }
 
 // add allows an index and logs in to it under a name. It gives the index as uv's variables take it.
-func (p *pypiIndexes) add(name string, x index, configured Registry) (string, error) {
+func (p *pypiIndexes) add(name string, x index, configured Registry) (string, Source, error) {
 	registry, err := parseEndpoint(x.URL)
 	if err != nil {
-		return "", fmt.Errorf("the Python package index in the dock's, uv's or pip's settings: %w", err)
+		return "", Source{}, fmt.Errorf("the Python package index in the dock's, uv's or pip's settings: %w", err)
 	}
 	p.allow = append(p.allow, registry.rule)
 	if registry.url.Hostname() == "pypi.org" {
@@ -97,15 +98,16 @@ func (p *pypiIndexes) add(name string, x index, configured Registry) (string, er
 		login = url.UserPassword(user, password)
 	}
 	if login, err = configured.login(login); err != nil {
-		return "", err
+		return "", Source{}, err
 	}
+	source := newSource(registry.written, "", x.isPublic() || configured.Mirror)
 	if login != nil {
 		user := cmp.Or(login.Username(), "__token__")
 		password, _ := login.Password()
-		p.basic(user, password)
+		source.Authorization = "Basic " + p.basic(user, password)
 		p.env = append(p.env, uvLogin(name, "USERNAME")+"="+user, uvLogin(name, "PASSWORD")+"="+password)
 	}
-	return name + "=" + registry.url.String(), nil
+	return name + "=" + registry.url.String(), source, nil
 }
 
 var (

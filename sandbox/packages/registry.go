@@ -24,6 +24,7 @@ type Registry struct {
 	URL string // empty: the machine's
 	// Credential gives a token or "user:password", and is asked at each install. nil: the machine's.
 	Credential func() (string, error)
+	Mirror     bool // it serves only what the public registry does, so the names of its packages are no secret
 }
 
 // login gives the configured credential, or else the one in the registry's URL, or nil.
@@ -73,6 +74,7 @@ func (e endpoint) onLoopback() bool { return e.url.Host != e.written.Host }
 type access struct {
 	allow   egress.Allowlist
 	secrets []string
+	sources Sources
 }
 
 // basic gives a login as HTTP's Basic scheme carries it, and keeps both forms secret.

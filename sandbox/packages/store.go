@@ -49,6 +49,9 @@ type Request struct {
 	// Progress, which may be nil, is called only when something must be packed or installed,
 	// and never after the call that it was given to returns.
 	Progress func(line string)
+	// BeforeScripts, which may be nil, sees what was resolved before any install script runs, and
+	// its error ends the install. Of callers that share an install, only the first is asked.
+	BeforeScripts func(context.Context, Tree) error
 }
 
 func (r Request) scripts() bool { return r.InstallScripts && r.Command.Package.Ecosystem == NPM }
