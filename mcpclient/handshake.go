@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime/debug"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
+
+	"sleevedock/internal/version"
 )
 
 const (
@@ -126,11 +127,7 @@ func (s *session) handshake(ctx context.Context, initializeFirst, elicitation bo
 }
 
 func identity() *mcp.Implementation {
-	dock := &mcp.Implementation{Name: "dock", Version: "(devel)"}
-	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-		dock.Version = build.Main.Version
-	}
-	return dock
+	return &mcp.Implementation{Name: "dock", Version: version.String()}
 }
 
 // A bridge is a session as the SDK sees it: a transport and its connection.

@@ -3,6 +3,7 @@ package backup
 import (
 	"context"
 	"log/slog"
+	"math"
 	"time"
 
 	"sleevedock/dock/api"
@@ -24,6 +25,10 @@ func closePast(ctx context.Context, db *state.DB, identity *sealing.Identity, ba
 			Message: "this machine's clock is before " + backedUp.Format(time.RFC3339) + ", when the backup was made",
 			Remedy:  "set the clock: a restore goes by it to repeat no scheduled run and no event number",
 		}
+	}
+	// The original may have revoked any of its tokens since.
+	if err := db.ExpireTokens(ctx, time.Unix(0, math.MaxInt64)); err != nil {
+		return nil, err
 	}
 	stacks, err := db.Stacks(ctx)
 	if err != nil {

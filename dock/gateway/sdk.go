@@ -5,21 +5,19 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"runtime/debug"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
+
+	"sleevedock/internal/version"
 )
 
 type exchangeKey struct{}
 
 // newSDKHandler serves every stack: it keeps nothing, and each request brings its exchange.
 func newSDKHandler() http.Handler {
-	dock := &mcp.Implementation{Name: "dock", Version: "(devel)"}
-	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-		dock.Version = build.Main.Version
-	}
+	dock := &mcp.Implementation{Name: "dock", Version: version.String()}
 	server := mcp.NewServer(dock, &mcp.ServerOptions{
 		// All are claimed, since a stack's servers can change under a session.
 		Capabilities: &mcp.ServerCapabilities{
