@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
+
+	"sleevedock/mcpclient/signin"
 )
 
 // ErrClosed is the cause given once a Client has been closed.
@@ -88,6 +90,9 @@ func (c *Client) Close(ctx context.Context) {
 	c.calls.Wait()
 	c.stop()
 	c.workers.Wait()
+	if !c.local() && c.config.Remote.Account != nil {
+		c.config.Remote.Account.Wait()
+	}
 }
 
 func (c *Client) local() bool { return c.config.Remote == nil }
@@ -175,7 +180,10 @@ func (c *Client) serve(s *session) {
 	})
 	c.update(func() {
 		c.session = nil
-		if err := context.Cause(s.ctx); !c.local() && c.config.AutoReconnect && !errors.Is(err, errSessionLost) {
+		switch err := context.Cause(s.ctx); {
+		case errors.Is(err, signin.ErrNeedsSignIn):
+			c.status.State, c.status.Err = NeedsSignIn, err
+		case !c.local() && c.config.AutoReconnect && !errors.Is(err, errSessionLost):
 			c.status.State, c.status.Err = Retrying, err
 		}
 	})
@@ -193,6 +201,10 @@ func (c *Client) fail(err error, pauses backoff.BackOff) (due time.Time) {
 	c.update(func() {
 		c.ended = c.begun
 		c.status.State, c.status.Err = Failed, err
+		if errors.Is(err, signin.ErrNeedsSignIn) {
+			c.status.State, due = NeedsSignIn, time.Now().Add(signInPause)
+			return
+		}
 		if !c.config.AutoReconnect {
 			return
 		}
@@ -249,6 +261,7 @@ func (c *Client) acquire(ctx context.Context) (*session, error) {
 			c.hold(s)
 			return s, nil
 		case s == nil && c.status.State == Retrying && c.ended >= awaited,
+			s == nil && c.status.State == NeedsSignIn,
 			c.local() && time.Until(c.due) > restartPatience:
 			return nil, c.status.Err
 		case !c.local() && c.begun < awaited:

@@ -28,6 +28,7 @@ var ErrBusy = fmt.Errorf("the server already has %d calls in flight, which is th
 type unsentError struct {
 	cause error
 	final bool // the same message would be refused again
+	stale bool // the token was refused, and the next send has a new one
 }
 
 func (e *unsentError) Error() string { return e.cause.Error() }
@@ -68,6 +69,7 @@ func (c *Client) Call(ctx context.Context, call Call) Reply {
 
 // offer returns the server's answer or, with none, what is known instead.
 func (c *Client) offer(f *flight) (answer *incoming, failure Reply) {
+	renewed := false
 	for resends := 0; ; resends++ {
 		answer, err := c.send(f.ctx, f)
 		if err == nil {
@@ -78,9 +80,10 @@ func (c *Client) offer(f *flight) (answer *incoming, failure Reply) {
 		if !proven {
 			return nil, Reply{Delivery: Unknown, Err: err}
 		}
-		if proof.final || resends+1 == maxSends || !sleep(f.ctx, time.Duration(resends)*resendPause) {
+		if proof.final || proof.stale && renewed || resends+1 == maxSends || !sleep(f.ctx, time.Duration(resends)*resendPause) {
 			return nil, Reply{Delivery: NotSent, Err: proof.cause}
 		}
+		renewed = renewed || proof.stale
 	}
 }
 
@@ -116,6 +119,7 @@ func (c *Client) send(ctx context.Context, f *flight) (*incoming, error) {
 		s.hear()
 		return answer, nil
 	}
+	c.askForScopes(s, err)
 	if _, unsent := proofOf(err); ctx.Err() == nil {
 		s.suspect()
 	} else if !unsent {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"sleevedock/mcpclient/signin"
 )
 
 const (
@@ -28,6 +30,7 @@ const (
 type httpLink struct {
 	session   *session
 	header    http.Header
+	account   *signin.Account // may be nil
 	transport *http.Transport // its own, so that a dead connection goes with its session
 	open      context.Context
 	abort     context.CancelFunc
@@ -40,7 +43,7 @@ type httpLink struct {
 }
 
 func newHTTPLink(s *session, remote *Remote) *httpLink {
-	l := &httpLink{session: s, header: http.Header{}, transport: remote.Transport.Clone(), endpoint: remote.URL}
+	l := &httpLink{session: s, header: http.Header{}, account: remote.Account, transport: remote.Transport.Clone(), endpoint: remote.URL}
 	l.transport.IdleConnTimeout = idleTimeout
 	l.transport.MaxIdleConns, l.transport.MaxIdleConnsPerHost = maxIdleConns, maxIdleConns
 	l.open, l.abort = context.WithCancel(context.Background())
@@ -59,7 +62,7 @@ func (l *httpLink) close() {
 	defer cancel()
 	if request := l.newRequest(ctx, http.MethodDelete, l.session.revision.Load()); hasSession(request) {
 		// A courtesy, which lets the server free the session early.
-		if response, err := l.transport.RoundTrip(request); err == nil {
+		if response, err := l.roundTrip(request); err == nil {
 			response.Body.Close()
 		}
 	}
@@ -87,7 +90,7 @@ func (l *httpLink) exchange(ctx context.Context, message *outgoing, expectAnswer
 	if err != nil {
 		cancel()
 		if proof, ok := proofOf(err); ok {
-			return nil, &unsentError{cause: explain(proof.cause)}
+			return nil, &unsentError{cause: explain(proof.cause), final: proof.final}
 		}
 		return nil, explain(err)
 	}
@@ -114,8 +117,10 @@ func (l *httpLink) exchange(ctx context.Context, message *outgoing, expectAnswer
 }
 
 // post sends a message, and reports whether it named a session. A tool call is
-// posted exactly once; other messages follow redirects, and so settle them.
+// posted exactly once; other messages follow redirects, and so settle them,
+// and are posted again with a new token.
 func (l *httpLink) post(ctx context.Context, message *outgoing) (_ *http.Response, named bool, _ error) {
+	renewed := false
 	for redirects := 0; ; redirects++ {
 		request := l.newRequest(ctx, http.MethodPost, message.revision)
 		request.Header.Set("Content-Type", "application/json")
@@ -127,13 +132,17 @@ func (l *httpLink) post(ctx context.Context, message *outgoing) (_ *http.Respons
 		body := &gate{body: bytes.NewReader(message.line)}
 		request.Body, request.ContentLength = body, int64(len(message.line))
 
-		response, err := l.transport.RoundTrip(request)
-		switch {
+		response, err := l.roundTrip(request)
+		switch _, noToken := proofOf(err); {
+		case noToken:
+			return nil, false, err
 		case err != nil && body.seal():
 			return nil, false, &unsentError{cause: fmt.Errorf("reaching the server: %w", err)}
 		case err != nil:
 			return nil, false, fmt.Errorf("the connection broke before the server answered: %w", err)
-		case message.call != nil || redirects == maxRedirects || !l.follow(request.URL, response):
+		case message.call == nil && !renewed && l.staleToken(response):
+			renewed = true
+		case message.call != nil || redirects >= maxRedirects || !l.follow(request.URL, response):
 			return response, hasSession(request) || l.endpointIsSession, nil
 		}
 		response.Body.Close()

@@ -51,7 +51,7 @@ func openLegacyLink(s *session, remote *Remote) (*legacyLink, error) {
 	case <-time.After(endpointTimeout):
 		err = fmt.Errorf("%w: it named no endpoint within %s", errNoEndpoint, endpointTimeout)
 	case <-s.ctx.Done():
-		err = ErrClosed
+		err = context.Cause(s.ctx)
 	}
 	l.close()
 	return nil, err

@@ -24,6 +24,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"sleevedock/mcpclient/signin"
 )
 
 // Config describes a server. Exactly one of Remote and Launch is set.
@@ -64,6 +66,8 @@ type Remote struct {
 	Header    http.Header
 	Transport *http.Transport // cloned, never changed
 	Protocol  Protocol
+	// Account, if set, supplies the bearer token. Its Resource is URL.
+	Account *signin.Account
 }
 
 // A Protocol is a way to carry MCP over HTTP.
@@ -83,6 +87,9 @@ const (
 	Ready    State = "ready"
 	Retrying State = "retrying" // down, and being tried again
 	Failed   State = "failed"   // down for good: closed, or AutoReconnect is off
+	// NeedsSignIn waits for a person and then [Client.Retry]. Calls are not sent,
+	// unless the token only lacked a scope for one of them.
+	NeedsSignIn State = "needs_sign_in"
 )
 
 // Status is a snapshot of a Client. Its Tools are shared, and must not be changed.

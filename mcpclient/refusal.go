@@ -58,12 +58,16 @@ func (l *httpLink) refusal(response *http.Response, hadSession bool) error {
 	l.session.holdOff.heed(refusal)
 	challenge := strings.Join(response.Header.Values("WWW-Authenticate"), ",")
 	challenged := refusal.Status == http.StatusUnauthorized && challenge != ""
+	lacksScope := refusal.Status == http.StatusForbidden && insufficientScope.MatchString(challenge)
 	switch {
+	case l.account != nil && (challenged || lacksScope):
+		cause := fmt.Errorf("%w (%w)", l.account.Refusal(response), refusal)
+		return &unsentError{cause: cause, stale: challenged, final: lacksScope}
 	case hadSession && (challenged || refusal.Status == http.StatusNotFound):
 		lost := fmt.Errorf("%w: %w", errSessionLost, refusal)
 		l.session.lose(lost)
 		return &unsentError{cause: lost}
-	case challenged, refusal.Status == http.StatusForbidden && insufficientScope.MatchString(challenge):
+	case challenged, lacksScope:
 		return &unsentError{cause: refusal, final: true}
 	}
 
