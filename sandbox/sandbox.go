@@ -31,7 +31,11 @@ type Program struct {
 	Dir     string    // default: [Home]
 	Stderr  io.Writer // nil: discarded. Wait and Close wait for a write in progress.
 	Network Network   // nil: none
+	File    *File     // nil: none
 }
+
+// A File is text that a program finds at a path under /tmp, which is kept in memory.
+type File = wire.File
 
 func (p Program) check() error {
 	if len(p.Args) == 0 {
@@ -80,7 +84,7 @@ func start(ctx context.Context, engine Engine, policy Policy, program Program) (
 		return nil, err
 	}
 	policy.Limits = policy.Limits.orDefault()
-	launch := wire.Launch{Args: program.Args, Env: program.Env, Dir: program.Dir}
+	launch := wire.Launch{Args: program.Args, Env: program.Env, Dir: program.Dir, File: program.File}
 	// Adding addresses costs Docker a second container, so it is not done in vain.
 	if program.Network != nil && program.Network.Open() {
 		policy.Addresses = []netip.Addr{wire.Aliases.Addr()}
@@ -191,6 +195,9 @@ func (s *Sandbox) Write(p []byte) (int, error) { return s.stdin.Write(p) }
 // SetWriteDeadline bounds Write, as on a [net.Conn].
 func (s *Sandbox) SetWriteDeadline(t time.Time) error { return s.stdin.SetWriteDeadline(t) }
 
+// Replace puts a file in the container in one step. A program whose file cannot be written is killed.
+func (s *Sandbox) Replace(file File) error { return wire.Send(s.control, wire.Order{File: &file}) }
+
 // CloseWrite ends the program's stdin.
 func (s *Sandbox) CloseWrite() error { return s.stdin.Close() }
 
@@ -208,7 +215,7 @@ func (s *Sandbox) Close() error {
 		// These fail only if the guest has gone or is stuck, which release covers.
 		_ = s.stdin.Close()
 		_ = s.control.SetWriteDeadline(time.Now().Add(stopGrace))
-		_ = wire.Send(s.control, wire.Stop{})
+		_ = wire.Send(s.control, wire.Order{Stop: true})
 		select {
 		case <-s.ended:
 		case <-time.After(stopGrace):

@@ -73,12 +73,20 @@ func Init() error {
 		_ = wire.Send(control, exit)
 	}()
 	for {
-		if _, err := wire.Receive[wire.Stop](control, wire.MaxFromDock); errors.Is(err, io.EOF) {
+		switch order, err := wire.Receive[wire.Order](control, wire.MaxFromDock); {
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
+		case order.Stop:
+			_ = unix.Kill(-pid, unix.SIGTERM) // it may have ended already
+		case order.File != nil:
+			if err := put(*order.File); err != nil {
+				// Left with the old file, the program would go on failing.
+				fmt.Fprintf(stderr, "dock-guest: replacing %s: %v\n", order.File.Path, err)
+				_ = unix.Kill(-pid, unix.SIGKILL)
+			}
 		}
-		_ = unix.Kill(-pid, unix.SIGTERM) // it may have ended already
 	}
 }
 

@@ -27,6 +27,11 @@ func spawn(launch wire.Launch, stdin, stdout *os.File, stderr *net.UnixConn) (pi
 	if err := os.Chdir(cmp.Or(launch.Dir, wire.Home)); err != nil {
 		return 0, err
 	}
+	if launch.File != nil {
+		if err := put(*launch.File); err != nil {
+			return 0, err
+		}
+	}
 	path, err := lookPath(launch.Args[0], env)
 	if err != nil {
 		return 0, err

@@ -6,7 +6,7 @@
 //
 //	dock:  Launch    once; the only place where the environment travels
 //	guest: Launched
-//	dock:  Stop      optional
+//	dock:  Order     any number
 //	guest: Exit
 //
 // The guest ends, and the container with it, when that stream closes.
@@ -23,10 +23,11 @@ import (
 
 // What the dock and the guest both know of a container.
 const (
-	Socket   = "/.dock/socket" // on a local engine, each stream is a connection to it
-	Home     = "/home/sandbox"
-	Resolver = "127.0.0.53" // where the guest answers DNS
-	UID      = 65532
+	Socket     = "/.dock/socket" // on a local engine, each stream is a connection to it
+	Home       = "/home/sandbox"
+	Resolver   = "127.0.0.53" // where the guest answers DNS
+	UID        = 65532
+	FileFolder = "/tmp" // the tmpfs that a [File] goes in
 )
 
 // Aliases holds the addresses that the guest gives to names. They exist only
@@ -61,7 +62,11 @@ type Launch struct {
 	Args, Env []string
 	Dir       string
 	Listed    []Listed
+	File      *File `json:",omitempty"` // written before the program starts
 }
+
+// A File is text for the program to read, at a path under [FileFolder].
+type File struct{ Path, Text string }
 
 // Listed is an IP address that the program may dial with no lookup.
 type Listed struct {
@@ -75,8 +80,11 @@ type Launched struct {
 	NotFound bool   `json:",omitempty"`
 }
 
-// Stop asks for SIGTERM to be sent to the program.
-type Stop struct{}
+// An Order asks for one thing while the program runs.
+type Order struct {
+	Stop bool  `json:",omitempty"` // send it SIGTERM
+	File *File `json:",omitempty"` // replace this
+}
 
 // Exit is how the program ended.
 type Exit struct{ Code, Signal uint8 }
@@ -119,6 +127,3 @@ func Receive[M any](r io.Reader, limit uint32) (message M, err error) {
 	err = json.Unmarshal(body, &message)
 	return message, err
 }
-
-// FileFolder is the tmpfs that a program's files are kept in.
-const FileFolder = "/tmp"
