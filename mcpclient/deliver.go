@@ -105,6 +105,11 @@ func (c *Client) send(ctx context.Context, f *flight) (*incoming, error) {
 	if flaw := s.tools.Load().flaws[f.Tool]; flaw != "" && f.method == "" {
 		return nil, &unsentError{cause: errors.New("the tool cannot be called: " + flaw), final: true}
 	}
+	if f.Admit != nil {
+		if err := f.Admit(s.tools.Load().find(f.Tool)); err != nil {
+			return nil, &unsentError{cause: err, final: true}
+		}
+	}
 	if f.OnLog != nil {
 		s.askForLogs()
 	}

@@ -129,6 +129,9 @@ type Call struct {
 	Meta json.RawMessage
 	// Caller keeps the questions of a call that was given up from reaching another caller.
 	Caller string
+	// Admit, which may be nil, is asked before each send, with the tool as that
+	// session lists it (zero if it does not). An error ends the call as NotSent.
+	Admit func(Tool) error
 
 	method       string // set by Ask, with params
 	params       []byte

@@ -72,13 +72,14 @@ func (l *httpLink) listen(ctx context.Context, at *cursor, tried signal) error {
 // get opens a stream of events, from the one after lastID if that is set. The
 // error is errNoStream where asking again would not help.
 func (l *httpLink) get(ctx context.Context, lastID string) (*http.Response, error) {
+	renewed := false
 	for redirects := 0; ; redirects++ {
 		request := l.newRequest(ctx, http.MethodGet, l.session.revision.Load())
 		request.Header.Set("Accept", eventStream)
 		if lastID != "" {
 			request.Header.Set("Last-Event-ID", lastID)
 		}
-		response, err := l.transport.RoundTrip(request)
+		response, err := l.roundTrip(request)
 		if err != nil {
 			return nil, fmt.Errorf("reaching the server: %w", err)
 		}
@@ -90,8 +91,12 @@ func (l *httpLink) get(ctx context.Context, lastID string) (*http.Response, erro
 		switch {
 		case status >= http.StatusInternalServerError, status == http.StatusConflict, status == http.StatusTooManyRequests:
 			return nil, newHTTPError(response)
+		case l.staleToken(response) && !renewed:
+			renewed = true
+		case l.staleToken(response):
+			return nil, fmt.Errorf("%w: %w", errNoStream, l.account.Refusal(response))
 		// Only a stream that opens a session may move the endpoint, which calls share.
-		case request.Header.Get(versionHeader) != "" || redirects == maxRedirects || !l.follow(request.URL, response):
+		case request.Header.Get(versionHeader) != "" || redirects >= maxRedirects || !l.follow(request.URL, response):
 			return nil, fmt.Errorf("%w: %w", errNoStream, newHTTPError(response))
 		}
 	}

@@ -109,3 +109,12 @@ func (s *session) readPages(ctx context.Context, method, member string) (entries
 	}
 	return nil, errLongList
 }
+
+// find returns the first tool of a name, or the zero Tool.
+func (l *toolList) find(name string) Tool {
+	i, found := slices.BinarySearchFunc(l.sorted, name, func(tool Tool, name string) int { return strings.Compare(tool.Name, name) })
+	if !found {
+		return Tool{}
+	}
+	return l.sorted[i]
+}
