@@ -153,7 +153,9 @@ func (m *managed) Status(context.Context) link.Status {
 	d := m.dock
 	stacks := map[string]link.StackStatus{}
 	for _, s := range d.allStacks() {
-		stacks[s.name] = s.codes()
+		codes := s.codes()
+		codes.Controlled = codes.Local && m.controlsLocal
+		stacks[s.name] = codes
 	}
 	for name, fault := range m.refusedStacks {
 		refused := stacks[name]
@@ -194,7 +196,7 @@ func (s *stack) codes() link.StackStatus {
 		codes.RejectedKey = model.Key.SecretRef
 	}
 	for _, server := range status.Servers {
-		coded := link.ServerStatus{Name: server.Name, State: link.State(server.State), Code: server.Code, Tools: server.Tools}
+		coded := serverCodes(server)
 		if i := slices.IndexFunc(now.spec.Servers, func(described spec.Server) bool { return described.Name == server.Name }); i >= 0 {
 			for _, use := range now.spec.Servers[i].KeyUses() {
 				coded.Keys = append(coded.Keys, use.Key)
@@ -206,4 +208,20 @@ func (s *stack) codes() link.StackStatus {
 		codes.Servers = append(codes.Servers, coded)
 	}
 	return codes
+}
+
+func serverCodes(server api.ServerStatus) link.ServerStatus {
+	coded := link.ServerStatus{
+		Name: server.Name, State: link.State(server.State), Code: server.Code, Tools: server.Tools,
+		SignIn: server.SignIn != nil && server.SignIn.Consent, ChangedTools: len(server.Changes),
+	}
+	if known := server.Advisories; known != nil {
+		coded.Unchecked = known.State == api.AdvisoriesUnchecked
+		for _, found := range known.Findings {
+			if !found.Accepted {
+				coded.Advisories++
+			}
+		}
+	}
+	return coded
 }

@@ -56,7 +56,9 @@ func (m *managed) Details(_ context.Context, request link.DetailsRequest) (detai
 	status := s.status()
 	details.Detail, details.Remedy = cmp.Or(status.Detail, status.Sleeve.Detail), cmp.Or(status.Remedy, status.Sleeve.Remedy)
 	for _, server := range status.Servers {
-		details.Servers = append(details.Servers, link.ServerDetails{Name: server.Name, Detail: server.Detail, Remedy: server.Remedy, Warnings: server.Warnings})
+		details.Servers = append(details.Servers, link.ServerDetails{
+			Name: server.Name, Detail: server.Detail, Remedy: server.Remedy, Warnings: server.Warnings, Advisories: server.Advisories.Lines(),
+		})
 	}
 	return details, nil
 }

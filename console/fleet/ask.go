@@ -12,6 +12,8 @@ const (
 	answerTimeout = 15 * time.Second
 	// A test has 30 seconds once its package is installed, and the dock gives up after two minutes.
 	testTimeout = 2*time.Minute + answerTimeout
+	// Each step of a sign-in is several requests to an issuer.
+	signInTimeout = time.Minute
 )
 
 // ErrOffline means that the dock is not linked, so the question was not sent.
@@ -85,4 +87,34 @@ func (f *Fleet) Approvals(ctx context.Context, dockID string, question link.Appr
 // Decide approves or denies a waiting call.
 func (f *Fleet) Decide(ctx context.Context, dockID string, question link.Decision) (link.Approval, error) {
 	return ask(ctx, f, dockID, link.Decide, question, answerTimeout)
+}
+
+// BeginSignIn has the dock start a sign-in to a server.
+func (f *Fleet) BeginSignIn(ctx context.Context, dockID string, question link.BeginSignInRequest) (link.Consent, error) {
+	return ask(ctx, f, dockID, link.BeginSignIn, question, signInTimeout)
+}
+
+// FinishSignIn has the dock redeem the code that a browser brought back.
+func (f *Fleet) FinishSignIn(ctx context.Context, dockID string, question link.FinishSignInRequest) (link.Done, error) {
+	return ask(ctx, f, dockID, link.FinishSignIn, question, signInTimeout)
+}
+
+// SignOut has the dock revoke and forget a server's sign-in.
+func (f *Fleet) SignOut(ctx context.Context, dockID string, question link.ServerName) (link.Done, error) {
+	return ask(ctx, f, dockID, link.SignOut, question, signInTimeout)
+}
+
+// Check has the dock look up a spec's servers.
+func (f *Fleet) Check(ctx context.Context, dockID string, question link.CheckRequest) (link.FindingList, error) {
+	return ask(ctx, f, dockID, link.Check, question, testTimeout)
+}
+
+// ToolChanges returns how a server's tools differ from those pinned.
+func (f *Fleet) ToolChanges(ctx context.Context, dockID string, question link.ServerName) (link.ToolChangeList, error) {
+	return ask(ctx, f, dockID, link.ToolChanges, question, answerTimeout)
+}
+
+// AcceptTools pins changed tools.
+func (f *Fleet) AcceptTools(ctx context.Context, dockID string, question link.AcceptToolsRequest) (link.Done, error) {
+	return ask(ctx, f, dockID, link.AcceptTools, question, answerTimeout)
 }

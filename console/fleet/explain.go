@@ -18,6 +18,9 @@ var explanations = map[link.Code]string{
 	link.CodeKeyRejected:    "Its key was rejected (HTTP 401). Get a new one, and set it on the Keys page.",
 	link.CodeNoDestinations: "The key names no destinations. Set it again with at least one.",
 	link.CodeBadBox:         "The dock cannot open the key, which is damaged or was sealed to another dock. Set it again.",
+	link.CodePolicy:         "The policy in the dock's own config forbids it. The dock can say which rule.",
+	link.CodeNeedsSignIn:    "It needs a sign-in.",
+	link.CodeAdvisory:       "The dock refused it over the advisories for its packages. The dock can say which.",
 }
 
 // Explain puts a code from a dock's status into words. No code gives none.

@@ -43,7 +43,7 @@ func badge(state any) template.HTML {
 	switch word {
 	case "ready", "ok", "online", "current", "done", "succeeded", "approved", "applied", "active":
 		tone = "good"
-	case "degraded", "retrying", "needs_sign_in", "old", "missing", "waiting", "unknown", "denied", "behind", "interrupted":
+	case "degraded", "retrying", "needs_sign_in", "old", "missing", "waiting", "unknown", "denied", "behind", "interrupted", "warning":
 		tone = "warn"
 	case "failed", "tool_error", "not_sent", "refused", "rejected", "offline", "blocked", "error":
 		tone = "bad"

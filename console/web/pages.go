@@ -65,7 +65,7 @@ func parse(files fs.FS, paths []string, role store.Role, funcs []template.FuncMa
 	for _, more := range funcs {
 		page.Funcs(more)
 	}
-	if _, err := page.ParseFS(embedded, "templates/layout.html"); err != nil {
+	if _, err := page.ParseFS(embedded, "templates/layout.html", "templates/server.html"); err != nil {
 		return nil, err
 	}
 	return page.ParseFS(files, paths...)

@@ -74,7 +74,9 @@ func TestNothingUpstreamCanCarryAToolResult(t *testing.T) {
 		Event.Kind Event.Stack Event.Server Event.Tool Event.Caller Event.Run Event.Outcome Event.Host Event.Reason Event.Allow
 		Fault.Message Fault.Remedy
 		StackDetails.Detail StackDetails.Remedy
-		ServerDetails.Name ServerDetails.Detail ServerDetails.Remedy ServerDetails.Warnings
+		ServerDetails.Name ServerDetails.Detail ServerDetails.Remedy ServerDetails.Warnings ServerDetails.Advisories
+		Consent.URL Consent.State Finding.Server Finding.Level Finding.Message Finding.Remedy
+		ToolChange.Tool ToolChange.Diff ToolChange.Digest
 		Tool.Name Tool.Description TestResult.Code TestResult.Stderr
 		Run.ID Run.Stack Run.State Run.Trigger Run.Task RunAnswer.Answer
 		Approval.ID Approval.Stack Approval.Server Approval.Tool Approval.Caller Approval.Run Approval.Arguments`)

@@ -19,6 +19,12 @@ type Answerer interface {
 	CancelRun(context.Context, RunRequest) (Run, error)
 	Approvals(context.Context, ApprovalsRequest) (ApprovalList, error)
 	Decide(context.Context, Decision) (Approval, error)
+	BeginSignIn(context.Context, BeginSignInRequest) (Consent, error)
+	FinishSignIn(context.Context, FinishSignInRequest) (Done, error)
+	SignOut(context.Context, ServerName) (Done, error)
+	Check(context.Context, CheckRequest) (FindingList, error)
+	ToolChanges(context.Context, ServerName) (ToolChangeList, error)
+	AcceptTools(context.Context, AcceptToolsRequest) (Done, error)
 }
 
 // The questions that a console can ask.
@@ -32,6 +38,13 @@ var (
 	CancelRun = define("cancel_run", Answerer.CancelRun)
 	Approvals = define("approvals", Answerer.Approvals)
 	Decide    = define("decide", Answerer.Decide)
+
+	BeginSignIn  = define("begin_sign_in", Answerer.BeginSignIn)
+	FinishSignIn = define("finish_sign_in", Answerer.FinishSignIn)
+	SignOut      = define("sign_out", Answerer.SignOut)
+	Check        = define("check", Answerer.Check)
+	ToolChanges  = define("tool_changes", Answerer.ToolChanges)
+	AcceptTools  = define("accept_tools", Answerer.AcceptTools)
 )
 
 // A Fault says in words what went wrong on the dock and, where that is known, what to do.
@@ -60,6 +73,8 @@ type ServerDetails struct {
 	Detail   string   `json:"detail,omitempty"`
 	Remedy   string   `json:"remedy,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Advisories has a line for each finding, and says why any package is unchecked.
+	Advisories []string `json:"advisories,omitempty"`
 }
 
 // TestRequest has the dock start one server of a spec as a sleeve would, list its tools and stop it.

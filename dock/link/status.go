@@ -29,6 +29,8 @@ type StackStatus struct {
 	NextRun   time.Time      `json:"nextRun,omitzero"`    // set exactly while this dock fires its schedule
 	Approvals int            `json:"approvals,omitempty"` // calls that wait for one
 	Servers   []ServerStatus `json:"servers,omitempty"`
+	// Controlled marks a Local stack that the dock's config lets the console use.
+	Controlled bool `json:"controlled,omitempty"`
 	// RejectedKey names the model's key, if its provider answered 401.
 	RejectedKey string `json:"rejectedKey,omitempty"`
 }
@@ -41,6 +43,11 @@ type ServerStatus struct {
 	Tools       int      `json:"tools"`
 	Keys        []string `json:"keys,omitempty"`        // the names of those that it reads
 	RejectedKey string   `json:"rejectedKey,omitempty"` // the one that it answered 401 to
+
+	SignIn       bool `json:"signIn,omitempty"`       // a person signs in to it
+	Advisories   int  `json:"advisories,omitempty"`   // against its packages, and not accepted by the spec
+	Unchecked    bool `json:"unchecked,omitempty"`    // some of its packages were not looked up
+	ChangedTools int  `json:"changedTools,omitempty"` // that await acceptance
 }
 
 // KeyStatus describes a key that the dock holds, or a box that it refused.
@@ -59,13 +66,14 @@ type KeyStatus struct {
 type State string
 
 const (
-	Starting   State = "starting"
-	Ready      State = "ready"
-	Failed     State = "failed"
-	Degraded   State = "degraded"   // stacks only
-	Installing State = "installing" // servers only, like those below
-	Retrying   State = "retrying"
-	Off        State = "off"
+	Starting    State = "starting"
+	Ready       State = "ready"
+	Failed      State = "failed"
+	Degraded    State = "degraded"   // stacks only
+	Installing  State = "installing" // servers only, like those below
+	Retrying    State = "retrying"
+	NeedsSignIn State = "needs_sign_in"
+	Off         State = "off"
 )
 
 // A Code says why a stack, server or key is not as it should be.

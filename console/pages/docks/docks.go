@@ -1,5 +1,6 @@
 // Package docks is the console's Docks page: every member sees each dock's
-// health and stacks, and owners pair and revoke.
+// health and stacks, architects sign in to their servers and accept changed
+// tools, and owners pair and revoke.
 package docks
 
 import (
@@ -20,23 +21,29 @@ var (
 	//go:embed docks.css
 	styles []byte
 
-	pages = web.Templates(files, template.FuncMap{"explain": fleet.Explain})
+	pages = web.Templates(files, template.FuncMap{"explain": fleet.Explain, "diffLines": diffLines})
 )
 
 type section struct {
-	db    *store.DB
-	docks *fleet.Fleet
+	db       *store.DB
+	docks    *fleet.Fleet
+	consents *consents
 }
 
 // Register adds the section's routes.
 func Register(site *web.Site, db *store.DB, docks *fleet.Fleet) {
-	s := section{db, docks}
+	s := section{db, docks, &consents{away: map[consentKey]consent{}}}
 	site.Asset("docks.css", styles)
 	site.Handle("GET /docks", store.Viewer, s.list)
 	site.Handle("GET /docks/live", store.Viewer, s.listLive)
 	site.Handle("GET /docks/{id}", store.Viewer, s.show)
 	site.Handle("GET /docks/{id}/live", store.Viewer, s.showLive)
 	site.Handle("GET /docks/{id}/details", store.Viewer, s.details)
+	site.Handle("GET /docks/{id}/changes", store.Viewer, s.changes)
+	site.Handle("POST /docks/{id}/accept", store.Architect, s.accept)
+	site.Handle("POST /docks/{id}/signin", store.Architect, s.beginSignIn)
+	site.Handle("GET "+callbackPath, store.Architect, s.finishSignIn)
+	site.Handle("POST /docks/{id}/signout", store.Architect, s.signOut)
 	site.Handle("POST /docks/{id}/revoke", store.Owner, s.revoke)
 	site.Handle("POST /docks/pair", store.Owner, s.pair)
 	site.Handle("GET /docks/pairing", store.Owner, s.pairingLive)

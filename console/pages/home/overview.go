@@ -78,6 +78,15 @@ func (o *overview) addStack(dock fleet.Dock, status link.StackStatus) {
 		title = fmt.Sprintf("%s has failed on %s", status.Name, dock.Name)
 		o.Concerns = append(o.Concerns, concern{"bad", "spec", title, why, row.Path})
 	}
+	for _, server := range status.Servers {
+		where := fmt.Sprintf("%s of %s, on %s,", server.Name, status.Name, dock.Name)
+		if server.ChangedTools > 0 {
+			o.Concerns = append(o.Concerns, concern{"warn", "shield", where + " has changed its tools", "Read the changes, then accept them.", row.Path})
+		}
+		if server.Advisories > 0 && server.Code == "" {
+			o.Concerns = append(o.Concerns, concern{"warn", "shield", where + " has advisories", "Update its package, or accept them in the spec.", row.Path})
+		}
+	}
 	if status.Running {
 		o.Running++
 	}

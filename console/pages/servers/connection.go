@@ -142,3 +142,6 @@ func (t trial) KeysToSet() (names []string) {
 	}
 	return names
 }
+
+// Rejected reports whether the keys are set, and the server turned them down.
+func (t trial) Rejected() bool { return t.Code == link.CodeKeyRejected }

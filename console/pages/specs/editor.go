@@ -17,17 +17,18 @@ import (
 
 // An editor is one request's view of a spec being edited.
 type editor struct {
-	Name     string // empty until a new spec is first saved
-	Base     int    // the version that the edit began from
-	Source   string
-	AsYAML   bool
-	Form     *form // nil in the YAML view
-	Problems []placedProblem
-	Notice   string
-	Conflict *conflict
-	Picker   picker
-	Cards    []store.ServerCard // those that can be added
-	Keys     []store.Key
+	Name      string // empty until a new spec is first saved
+	Base      int    // the version that the edit began from
+	Source    string
+	AsYAML    bool
+	Form      *form // nil in the YAML view
+	Problems  []placedProblem
+	Preflight *preflight
+	Notice    string
+	Conflict  *conflict
+	Picker    picker
+	Cards     []store.ServerCard // those that can be added
+	Keys      []store.Key
 
 	stored store.Spec // zero if there is none
 	cards  []store.ServerCard
@@ -134,6 +135,9 @@ func (h handlers) edit(r *web.Request) error {
 	if e.Source != "" {
 		e.check()
 	}
+	if action == "check" {
+		e.Preflight = h.preflight(r.Context(), e)
+	}
 	return h.renderEditor(r, e, toolsOf)
 }
 
@@ -174,10 +178,14 @@ func (e *editor) changeServer(action string, index int) error {
 	})
 }
 
+// onTheKeysPage rewords the CLI's remedies. Followed on a dock, they would make a key that the console cannot replace.
+var onTheKeysPage = strings.NewReplacer("with dock key set NAME", "as NAME on the Keys page", "given to dock key set", "that it has on the Keys page")
+
 func (e *editor) check() {
 	var problems spec.Problems
 	e.parsed, problems = check(e.Name, e.Source, e.shares)
 	for _, problem := range problems {
+		problem.Remedy = onTheKeysPage.Replace(problem.Remedy)
 		e.Problems = append(e.Problems, placedProblem{Problem: problem})
 	}
 }

@@ -35,20 +35,44 @@ func (h handlers) rows(ctx context.Context) ([]row, error) {
 	return rows, err
 }
 
+// A listing is the Specs page.
+type listing struct {
+	Rows  []row
+	Local []localStack
+}
+
+// A localStack runs from a file on its dock's machine, so the console has no spec for it.
+type localStack struct{ Name, DockID, Dock string }
+
+func (h handlers) listing(ctx context.Context) (page listing, err error) {
+	if page.Rows, err = h.rows(ctx); err != nil {
+		return page, err
+	}
+	docks, err := h.docks.Docks(ctx)
+	for _, dock := range docks {
+		for _, stack := range dock.Status.Stacks {
+			if stack.Local {
+				page.Local = append(page.Local, localStack{stack.Name, dock.ID, dock.Name})
+			}
+		}
+	}
+	return page, err
+}
+
 func (h handlers) list(r *web.Request) error {
-	rows, err := h.rows(r.Context())
+	page, err := h.listing(r.Context())
 	if err != nil {
 		return err
 	}
-	return r.Render(pages, "list.html", "Specs", rows)
+	return r.Render(pages, "list.html", "Specs", page)
 }
 
 func (h handlers) liveList(r *web.Request) error {
-	rows, err := h.rows(r.Context())
+	page, err := h.listing(r.Context())
 	if err != nil {
 		return err
 	}
-	return r.Fragment(pages, "list.html", "rows", rows)
+	return r.Fragment(pages, "list.html", "rows", page)
 }
 
 // An overview is a spec's own page.
@@ -152,7 +176,9 @@ func (h handlers) details(r *web.Request) error {
 	if err != nil {
 		return web.Refuse(http.StatusBadGateway, unanswered(dock.Name, err).Message)
 	}
-	details.Servers = slices.DeleteFunc(details.Servers, func(s link.ServerDetails) bool { return s.Detail == "" && len(s.Warnings) == 0 })
+	details.Servers = slices.DeleteFunc(details.Servers, func(s link.ServerDetails) bool {
+		return s.Detail == "" && len(s.Warnings)+len(s.Advisories) == 0
+	})
 	return r.Fragment(pages, "spec.html", "details", struct {
 		link.StackDetails
 		Dock string

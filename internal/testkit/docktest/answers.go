@@ -17,6 +17,13 @@ type Answers struct {
 	CancelRun func(link.RunRequest) (link.Run, error)
 	Approvals func(link.ApprovalsRequest) (link.ApprovalList, error)
 	Decide    func(link.Decision) (link.Approval, error)
+
+	BeginSignIn  func(link.BeginSignInRequest) (link.Consent, error)
+	FinishSignIn func(link.FinishSignInRequest) (link.Done, error)
+	SignOut      func(link.ServerName) (link.Done, error)
+	Check        func(link.CheckRequest) (link.FindingList, error)
+	ToolChanges  func(link.ServerName) (link.ToolChangeList, error)
+	AcceptTools  func(link.AcceptToolsRequest) (link.Done, error)
 }
 
 func (n *node) replies() Answers {
@@ -66,4 +73,28 @@ func (n *node) Approvals(_ context.Context, question link.ApprovalsRequest) (lin
 
 func (n *node) Decide(_ context.Context, question link.Decision) (link.Approval, error) {
 	return reply(n.replies().Decide, question)
+}
+
+func (n *node) BeginSignIn(_ context.Context, question link.BeginSignInRequest) (link.Consent, error) {
+	return reply(n.replies().BeginSignIn, question)
+}
+
+func (n *node) FinishSignIn(_ context.Context, question link.FinishSignInRequest) (link.Done, error) {
+	return reply(n.replies().FinishSignIn, question)
+}
+
+func (n *node) SignOut(_ context.Context, question link.ServerName) (link.Done, error) {
+	return reply(n.replies().SignOut, question)
+}
+
+func (n *node) Check(_ context.Context, question link.CheckRequest) (link.FindingList, error) {
+	return reply(n.replies().Check, question)
+}
+
+func (n *node) ToolChanges(_ context.Context, question link.ServerName) (link.ToolChangeList, error) {
+	return reply(n.replies().ToolChanges, question)
+}
+
+func (n *node) AcceptTools(_ context.Context, question link.AcceptToolsRequest) (link.Done, error) {
+	return reply(n.replies().AcceptTools, question)
 }
