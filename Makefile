@@ -1,7 +1,7 @@
 LINT_VERSION := 2.12.2
 LINT := .cache/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 
-.PHONY: build run test test-kills test-faults lint clean
+.PHONY: build run test test-kills test-faults bench lint clean
 
 build:
 	CGO_ENABLED=0 go build -ldflags=-s -o bin/ ./cmd/dock ./cmd/dock-guest
@@ -17,10 +17,15 @@ test:
 
 test-kills:
 	@scripts/setup test
-	go test -count=1 -timeout 40m ./integration -run Kill -kills 50
+	go test -count=1 -timeout 40m ./integration -run Kills -kills 50
 
 test-faults:
 	go test -count=1 -timeout 30m ./integration/faults -calls 100000
+
+# To time another endpoint too: make bench BENCH='-peer URL -peer-token TOKEN'
+bench: build
+	@scripts/setup test
+	go run ./integration/bench $(BENCH)
 
 lint: $(LINT)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); [ -z "$$unformatted" ] || { echo "run gofmt on: $$unformatted"; exit 1; }
