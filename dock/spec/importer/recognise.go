@@ -47,7 +47,11 @@ var (
 	// namesIdentifier matches names whose values look random and are no secret.
 	namesIdentifier = regexp.MustCompile(`(^|-)(ids?|ref|sha|commit|version|model|tenant|account|project)$`)
 	authorization   = regexp.MustCompile(`(?i:\bbearer) +\S{8}|\bBasic +\S{8,}$`)
-	urlOrigin       = regexp.MustCompile(`\b[a-z][a-z0-9+.-]*://[^/?#@\s]*([/?#\s]|$)`)
+	// login matches a user and password before an address with no scheme, as MySQL's and Oracle's drivers take them.
+	login = regexp.MustCompile(`(^|[=:\s])[\w.-]+[:/][^\s/]\S*@((tcp|unix)?\(|/|[\w.-]+:\d+([/:?]|$))`)
+	// namesPassword matches a short name that a spec lets pass.
+	namesPassword = regexp.MustCompile(`(^|-)(pw|pword|passcode)$`)
+	urlOrigin     = regexp.MustCompile(`\b[a-z][a-z0-9+.-]*://[^/?#@\s]*([/?#\s]|$)`)
 )
 
 const (
@@ -60,6 +64,8 @@ const (
 func (s *server) isKey(name, text string) bool {
 	switch {
 	case refused(name, text) || s.holdsKnownKey(text) || authorization.MatchString(text):
+		return true
+	case login.MatchString(text) || text != "" && namesPassword.MatchString(slug(name)):
 		return true
 	case isHostPath(text) && !strings.ContainsAny(text, "+=") || namesIdentifier.MatchString(slug(name)):
 		return false
