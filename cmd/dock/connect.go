@@ -38,7 +38,8 @@ func connectCommand() *cobra.Command {
 the file as it is. CLIENT is one of ` + clients + `.
 
 For a stack on another machine, give its connection string as STACK, or "-" to read it
-from standard input. It holds a token, so it is never written to a project's file.`,
+from standard input. It holds a token, so it is never written to a project's file, and
+the file that it is written to becomes private.`,
 		Example: `  dock connect cursor triage
   dock connect claude-code triage --print > dock.json && claude --strict-mcp-config --mcp-config dock.json
   dock connect vscode - < connection.txt`,
@@ -95,7 +96,7 @@ func dockEntry(ctx context.Context, name, target string) (connect.Entry, error) 
 		if err != nil {
 			return connect.Entry{}, usageError{err}
 		}
-		entry.Env[api.ConnectionVariable] = connection.Reveal()
+		entry.Env[api.ConnectionVariable], entry.Secret = connection.Reveal(), true
 	case connectedName.MatchString(target):
 		entry.Args = append(entry.Args, target)
 		if os.Getenv("DOCK_HOME") != "" {
@@ -114,8 +115,7 @@ func (f connectFlags) add(ctx context.Context, client connect.Client, entry conn
 			return err
 		}
 	}
-	holdsToken := entry.Env[api.ConnectionVariable] != ""
-	if holdsToken {
+	if entry.Secret {
 		shared, err := connect.MayBeCommitted(ctx, path)
 		if err != nil {
 			return err
@@ -138,9 +138,6 @@ func (f connectFlags) add(ctx context.Context, client connect.Client, entry conn
 		stderr.printf("%s to use it.\n", client.AfterAdded)
 	default:
 		stdout.printf("%s is already in %s\n", entry.Name, printable.Line(path))
-	}
-	if info, err := os.Stat(path); holdsToken && err == nil && info.Mode()&0o044 != 0 {
-		stderr.printf("The file holds a token, and its mode lets other users read it. Make it private with chmod 600.\n")
 	}
 	return nil
 }

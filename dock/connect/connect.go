@@ -25,6 +25,7 @@ type Entry struct {
 	Command string
 	Args    []string
 	Env     map[string]string
+	Secret  bool // it holds a token, so only its file's owner may read it
 }
 
 // A Client is a program that uses MCP servers.

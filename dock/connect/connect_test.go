@@ -156,3 +156,15 @@ func TestFilesThatMayBeCommitted(t *testing.T) {
 		}
 	}
 }
+
+func TestATokenMakesItsFilePrivate(t *testing.T) {
+	client, _ := Find("cursor")
+	path, secret := file(t, "{}"), entry
+	secret.Secret = true
+	must(t, os.Chmod(path, 0o644))
+	_, err := client.Add(path, secret, false)
+	must(t, err)
+	if info, _ := os.Stat(path); info.Mode() != 0o600 {
+		t.Errorf("the file has mode %v", info.Mode())
+	}
+}

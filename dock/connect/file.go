@@ -17,7 +17,8 @@ import (
 )
 
 // Add puts the entry in the config at path, and reports whether that changed it. A different entry
-// of the same name is ErrTaken, unless replace is set. A new file is private to its owner.
+// of the same name is ErrTaken, unless replace is set. A new file is private to its owner, and so
+// is one that a secret entry is written to.
 func (c Client) Add(path string, entry Entry, replace bool) (changed bool, err error) {
 	if path, err = resolve(path); err != nil {
 		return false, err
@@ -33,7 +34,7 @@ func (c Client) Add(path string, entry Entry, replace bool) (changed bool, err e
 	if bytes.Equal(before, after) {
 		return false, nil
 	}
-	return true, write(path, before, after)
+	return true, write(path, before, after, entry.Secret)
 }
 
 // resolve follows symbolic links, so that they survive the file's replacement. The path need not exist.
@@ -64,12 +65,16 @@ func readIfThere(path string) ([]byte, error) {
 	return document.Read(path)
 }
 
-func write(path string, before, after []byte) error {
+func write(path string, before, after []byte, private bool) error {
 	folder := filepath.Dir(path)
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
-	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(folder), renameio.WithPermissions(0o600), renameio.WithExistingPermissions())
+	options := []renameio.Option{renameio.WithTempDir(folder), renameio.WithPermissions(0o600)}
+	if !private {
+		options = append(options, renameio.WithExistingPermissions())
+	}
+	pending, err := renameio.NewPendingFile(path, options...)
 	if err != nil {
 		return err
 	}
