@@ -6,12 +6,14 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"sleevedock/dock/api"
+	"sleevedock/dock/gateway"
 	"sleevedock/dock/link"
 	"sleevedock/internal/testkit/mcptest"
 )
@@ -33,7 +35,11 @@ type client struct {
 }
 
 func connect(t *testing.T, server *mcptest.Server, patience time.Duration) client {
-	address, err := link.ParseAddress(server.URL())
+	return connectTo(t, server.URL(), patience)
+}
+
+func connectTo(t *testing.T, url string, patience time.Duration) client {
+	address, err := link.ParseAddress(url)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -233,4 +239,17 @@ func TestAnAnswerGoesOnlyToTheSessionThatAsked(t *testing.T) {
 	if b.passBack(t.Context(), answer); answers.Load() != `{"id":"q1","result":{}}` {
 		t.Errorf("the session got %v", answers.Load())
 	}
+}
+
+func TestARefusalWithNoIDStillAnswersItsRequest(t *testing.T) {
+	g := gateway.New(slog.New(slog.DiscardHandler))
+	ended, end := context.WithCancel(t.Context())
+	end()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		g.Serve(w, r, gateway.Stack{}, gateway.Grant{Alive: ended})
+	}))
+	t.Cleanup(server.Close)
+	c := connectTo(t, server.URL, time.Minute)
+	c.send(callOf("7", "echo", modern))
+	c.expect(`{"id":7,"jsonrpc":"2.0","error":`)
 }

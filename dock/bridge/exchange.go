@@ -102,10 +102,8 @@ func (b *bridge) ask(ctx context.Context, s *session, header http.Header, reques
 		case m.method != "":
 			b.pass(s, m)
 		case !answered:
-			if answered = true; m.id != request.id { // a request that was refused unread has a null id
-				m = parse(m.with("id", request.id))
-			}
-			answer(m)
+			answered = true
+			answer(m.answering(request))
 		}
 	})
 	if answered {

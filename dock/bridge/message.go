@@ -44,6 +44,17 @@ func (m message) with(path, value string) []byte {
 	return slices.Concat(m.raw[:old.Index], []byte(value), m.raw[old.Index+len(old.Raw):])
 }
 
+// answering gives an answer its request's id. The refusal of a request that was not read has none, or null.
+func (m message) answering(request message) message {
+	switch m.id {
+	case request.id:
+		return m
+	case "":
+		return parse(slices.Concat([]byte(`{"id":`+request.id+","), m.raw[1:]))
+	}
+	return parse(m.with("id", request.id))
+}
+
 // revision is what a request names in place of a session, from 2026-07-28 on; else "".
 func (m message) revision() string {
 	return m.get(`params._meta.io\.modelcontextprotocol/protocolVersion`).Str

@@ -180,7 +180,7 @@ func (b *bridge) listen(ctx context.Context, request message, reply func([]byte)
 			case m.method == "":
 				// An end is the client's to hear only if there was nothing to listen to.
 				if over = len(agreed.Map()) == 0; over {
-					reply(m.with("id", request.id))
+					reply(m.answering(request).raw)
 				}
 			case m.method != "notifications/subscriptions/acknowledged":
 				b.write(m.raw)
