@@ -64,12 +64,14 @@ func (d *Dock) Serve(ctx context.Context) error {
 }
 
 // tick has the link look at the status now and then, for what changes with time
-// alone: an approval that lapses, a schedule's next run.
+// alone: an approval that lapses, a schedule's next run. It also frees memory.
 func (d *Dock) tick(ctx context.Context) {
+	var memory scavenger
 	for ticks := time.Tick(5 * time.Second); ; {
 		select {
 		case <-ticks:
 			d.changed.raise()
+			memory.look()
 		case <-ctx.Done():
 			return
 		}
