@@ -60,10 +60,13 @@ func (d *Dock) routes() http.Handler {
 		return d.update(ctx, s, send)
 	})))
 	mux.Handle("POST /stack/test", streams(onStack(d, d.serveTest)))
+	mux.Handle("GET /stack/changes", streams(onStack(d, (*stack).serveChanges)))
+	mux.Handle("POST /stack/accept", streams(onStack(d, (*stack).serveAccept)))
 	mux.Handle("GET /stack/logs", streams(onStack(d, (*stack).serveLogs)))
 	mux.Handle("/stack/files", endpoint(d.serveFiles))
 	d.runRoutes(mux)
 	d.approvalRoutes(mux)
+	d.loginRoutes(mux)
 	d.backupRoutes(mux)
 	d.accessRoutes(mux)
 	return mux

@@ -104,6 +104,9 @@ func (s *stack) keepTime(ctx context.Context, when spec.Schedule, last time.Time
 // key returns a key as it is now, if it may go to an address. An optional one
 // that is not set is empty.
 func (s *stack) key(value spec.Value, to *url.URL) (sealing.Secret, error) {
+	if fault := forbidden(s.config.Policy.URLBreaches("the address "+to.Host, to)); fault != nil {
+		return sealing.Secret{}, fault
+	}
 	keys := s.current().keys
 	if fault := keys.check(value, to); fault != nil {
 		return sealing.Secret{}, s.advise(fault)
@@ -193,6 +196,9 @@ func (s *stack) sendNotice(now setup, message notify.Message) error {
 	}
 	if webhook == nil { // its key is optional, and not set
 		return nil
+	}
+	if fault := forbidden(s.webhookBreaches(now)); fault != nil {
+		return fault
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), notifyTime)
 	defer cancel()

@@ -50,6 +50,8 @@ func describeEvent(event observe.Event) string {
 	case observe.EgressRefused:
 		refusal := api.Refusal{Host: event.Host, Reason: event.Reason, Allow: event.Allow}
 		text = fmt.Sprintf("%s  %s  %s", event.Stack, event.Server, describeRefusal(refusal))
+	case observe.ToolChanged:
+		text = fmt.Sprintf("%s  %s  %s; see `dock status`", event.Stack, event.Server, stdout.paint(yellow, "its tools changed"))
 	case observe.ApprovalWait, observe.ApprovalEnd:
 		text = fmt.Sprintf("%s  %s  %s", event.Stack, printable.Line(toolOf(event)), describeApproval(event))
 	default:

@@ -19,10 +19,12 @@ type ToolChange struct {
 	Diff string `json:"diff"`
 	// Digest names the present definition, to accept it by. It is empty if Diff was cut short.
 	Digest string `json:"digest,omitzero"`
+	// More counts, on the last change that status shows, those that it leaves out.
+	More int `json:"more,omitzero"`
 }
 
-// Lines is a heading, and then the diff.
-func (c ToolChange) Lines() []string {
+// Heading says what happened to the tool.
+func (c ToolChange) Heading() string {
 	what, effect := "has changed", "is in use"
 	if c.Added {
 		what = "is new"
@@ -30,12 +32,20 @@ func (c ToolChange) Lines() []string {
 	if c.Withheld {
 		effect = "is withheld"
 	}
-	lines := []string{fmt.Sprintf("tool %s %s, and %s; `dock accept` pins it", printable.Line(c.Tool), what, effect)}
+	return fmt.Sprintf("tool %s %s, and %s", printable.Line(c.Tool), what, effect)
+}
+
+// Lines is a heading, and then the diff.
+func (c ToolChange) Lines() []string {
+	lines := []string{c.Heading() + "; review it with `dock accept`"}
 	for line := range strings.Lines(c.Diff) {
 		lines = append(lines, printable.Line(strings.TrimSuffix(line, "\n")))
 	}
 	if c.Digest == "" {
 		lines = append(lines, "(cut short; `dock accept` shows all of it)")
+	}
+	if c.More > 0 {
+		lines = append(lines, fmt.Sprintf("(%d more have changed; `dock accept` shows them all)", c.More))
 	}
 	return lines
 }
@@ -53,6 +63,10 @@ func (c *Client) Changes(ctx context.Context, stack string) ([]ServerChanges, er
 
 // Accept pins the definitions that the changes' digests name, or none if any has changed again.
 func (c *Client) Accept(ctx context.Context, stack string, shown ServerChanges) error {
-	_, err := exchange[none](ctx, c, http.MethodPost, about("/stack/accept", stack), shown)
+	request := ServerChanges{Server: shown.Server}
+	for _, change := range shown.Changes {
+		request.Changes = append(request.Changes, ToolChange{Digest: change.Digest})
+	}
+	_, err := exchange[none](ctx, c, http.MethodPost, about("/stack/accept", stack), request)
 	return err
 }

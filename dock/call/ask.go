@@ -98,6 +98,7 @@ func (p *Path) send(ctx context.Context, caller, method string, owner owned, par
 		return nil, s, &askFailure{observe.Denied, s.rpcError(rpcError(jsonrpc.CodeInvalidParams, "%v", err), owner.server)}
 	}
 	reply := server.Client.Ask(ctx, caller, method, owner.key, json.RawMessage(params))
+	s = s.renewed()
 	if reply.Err == nil {
 		return reply.Result, s, nil
 	}
@@ -129,7 +130,8 @@ func (p *Path) findResource(ctx context.Context, caller, uri string) (owned, err
 			return owned{server: owner.server, key: uri}, nil
 		}
 	}
-	notFound := rpcError(CodeResourceNotFound, "no server of this stack offers that resource; use a listed URI or template, or a link from a tool")
+	notFound := rpcError(CodeResourceNotFound, "no server of this stack offers that resource; use a listed URI or template, or a link from a tool. "+
+		"`dock status` says if a server's are withheld")
 	notFound.Data = json.RawMessage(object("uri", p.table.Load().config.Masker.Mask(uri)))
 	return owned{}, notFound
 }

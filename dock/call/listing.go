@@ -85,6 +85,10 @@ func (p *Path) Warnings(server string) []string {
 	if more := len(s.warnings) - shownWarnings; more > 0 {
 		warnings = append(warnings, fmt.Sprintf("%d more tools are withheld", more))
 	}
+	warnings = append(warnings, s.withheldLists()...)
+	if _, err := p.ToolChanges(server); err != nil {
+		warnings = append(warnings, "its tools cannot be held to their pins: "+err.Error())
+	}
 	for _, name := range s.Expected {
 		if !isGlob(name) && !s.has(name) {
 			warnings = append(warnings, fmt.Sprintf("`tools` names %q, which the server does not have", t.config.Masker.Mask(name)))

@@ -76,6 +76,8 @@ func (p *Path) list(ctx context.Context, kind Kind) *merged {
 	for _, s := range p.table.Load().sources {
 		if s.shares {
 			waits.Go(func() { s.Client.AwaitList(ctx, kind) })
+		} else if s.filtersLists() {
+			s.Client.WantList(kind) // so that a warning can say what is withheld
 		}
 	}
 	waits.Wait()
@@ -213,7 +215,7 @@ func (s *source) reaches(owner owned) bool {
 // mayShare reports whether a server's resources and prompts are on offer. They
 // would be a way around a spec that lists its tools, or that blocks or guards one that may read.
 func (s *source) mayShare() bool {
-	if !s.status.Listed || s.misspelt || s.Name == ownServer || s.Expected != nil && !slices.Contains(s.Expected, "*") {
+	if !s.status.Listed || s.misspelt || s.ofSleeve() || s.Expected != nil && !slices.Contains(s.Expected, "*") {
 		return false
 	}
 	return !slices.ContainsFunc(s.status.Tools, func(tool mcpclient.Tool) bool {
@@ -223,4 +225,16 @@ func (s *source) mayShare() bool {
 		hints := gjson.GetBytes(tool.Definition, "annotations")
 		return tool.ReadOnly || hints.Get("readOnlyHint").Type != gjson.False && hints.Get("destructiveHint").Type != gjson.True
 	})
+}
+
+// filtersLists reports whether it is the server's filters that keep its resources and prompts from being offered.
+func (s *source) filtersLists() bool { return s.status.Listed && !s.shares && !s.ofSleeve() }
+
+// withheldLists warns of the resources and prompts that a caller has asked for in vain.
+func (s *source) withheldLists() []string {
+	if !s.filtersLists() || len(s.Client.List(Resources))+len(s.Client.List(Templates))+len(s.Client.List(Prompts)) == 0 {
+		return nil
+	}
+	return []string{"its resources and prompts are withheld, as they could be a way around a tool that is left out or held back: " +
+		"to offer them, have no `tools` list, and name only tools that write in `blockedTools` and `approve`"}
 }

@@ -56,7 +56,7 @@ type Request struct {
 	Tool        string          // as listed by Tools, or found by find_tools
 	Arguments   json.RawMessage // a JSON object, not to be changed during the call; empty stands for {}
 	Full        bool            // do not cut the result
-	NoBuiltins  bool            // the sleeve's tools do not exist for this caller
+	NoBuiltins  bool            // the sleeve's tools, and the workspace's servers, do not exist for this caller
 	// OnProgress, which may be nil, gets the server's reports, masked.
 	OnProgress func(mcpclient.Progress)
 	// OnLog, which may be nil, gets the params of the server's log messages about this call, masked.
@@ -104,8 +104,12 @@ func (p *Path) install(t *table) {
 		if s.Client != nil {
 			s.Client.OnListChange(p.relist)
 		}
+		if s.news {
+			p.events.Record(observe.Event{Kind: observe.ToolChanged, Stack: p.stack, Server: s.Name})
+		}
 	}
-	if before != nil && !slices.EqualFunc(before.tools, t.tools, func(a, b Tool) bool { return bytes.Equal(a.Definition, b.Definition) }) {
+	same := func(a, b Tool) bool { return bytes.Equal(a.Definition, b.Definition) }
+	if before != nil && (!slices.EqualFunc(before.tools, t.tools, same) || !slices.EqualFunc(before.bare.tools, t.bare.tools, same)) {
 		p.watchers.tell(Change{Tools: true})
 	}
 	p.relist()
@@ -114,6 +118,9 @@ func (p *Path) install(t *table) {
 
 // Tools returns the tools that are listed, sorted by name. The caller must not change them.
 func (p *Path) Tools() []Tool { return p.table.Load().tools }
+
+// ToolsWithoutBuiltins is Tools for a caller whose requests have NoBuiltins.
+func (p *Path) ToolsWithoutBuiltins() []Tool { return p.table.Load().bare.tools }
 
 // Close ends every wait for approval as not sent, lets no other begin, and
 // forgets the results that were cut. Calls in flight finish.
@@ -128,7 +135,7 @@ func (p *Path) Call(ctx context.Context, request Request) Result {
 	began := time.Now()
 	request = p.Unwrap(request)
 	table, route := p.resolve(ctx, request.Tool)
-	if request.NoBuiltins && route.server.Name == ownServer && route.answer == nil {
+	if request.NoBuiltins && route.server.ofSleeve() && route.answer == nil {
 		route = unlisted(request.Tool, nil)
 	}
 
@@ -162,6 +169,8 @@ func (p *Path) run(ctx context.Context, t *table, route route, request Request) 
 	switch {
 	case route.refusal != nil:
 		return shape.failure(route.refusal.outcome, route.refusal.reason)
+	case route.answer != nil && request.NoBuiltins:
+		return route.answer(t.bare, request.Arguments, shape)
 	case route.answer != nil:
 		return route.answer(t, request.Arguments, shape)
 	case route.readOnly:
@@ -177,7 +186,7 @@ func (p *Path) run(ctx context.Context, t *table, route route, request Request) 
 }
 
 func (p *Path) shapeFor(t *table, server Server) shape {
-	return shape{masker: t.config.Masker, limit: t.config.MaxResultChars, credentials: server.Credentials, shelf: &p.shelf}
+	return shape{masker: t.config.Masker, limit: t.config.MaxResultChars, credentials: server.Credentials, shelf: &p.shelf, path: p}
 }
 
 // deliver sends the call, and masks and cuts whatever comes of it.
@@ -188,9 +197,10 @@ func deliver(ctx context.Context, route route, request Request, shape shape) Res
 		}
 	}
 	reply := route.server.Client.Call(ctx, mcpclient.Call{
-		Tool: route.tool, Arguments: request.Arguments, Meta: request.Meta, Caller: request.Caller,
+		Tool: route.tool, Arguments: request.Arguments, Meta: request.Meta, Caller: request.Caller, Admit: route.admit,
 		OnProgress: shape.progress(request.OnProgress), OnLog: shape.log(request.OnLog), Elicit: shape.elicit(request.Elicit),
 	})
+	shape = shape.renewed()
 	switch {
 	case reply.Delivery == mcpclient.NotSent:
 		return shape.failure(observe.NotSent, fmt.Sprintf("server %s: %v", route.server.Name, reply.Err))

@@ -136,7 +136,7 @@ func (s shape) log(report func(json.RawMessage)) func(json.RawMessage) {
 		return nil
 	}
 	return func(params json.RawMessage) {
-		if masked, passes := s.value(params); passes {
+		if masked, passes := s.renewed().value(params); passes {
 			report(masked)
 		}
 	}
@@ -150,7 +150,7 @@ func (s shape) elicit(ask elicit) elicit {
 		return nil
 	}
 	return func(ctx context.Context, params json.RawMessage) (json.RawMessage, error) {
-		masked, passes := s.value(params)
+		masked, passes := s.renewed().value(params)
 		if !passes {
 			return nil, errors.New("the dock withheld the question, because it holds a credential")
 		}

@@ -20,7 +20,8 @@ type route struct {
 	eventName     string // tool, fit for an event; empty when no server lists it
 	readOnly      bool
 	needsApproval bool
-	answer        ownAnswer // nil unless the tool is the path's own
+	admit         func(mcpclient.Tool) error // nil unless the tool must match its pin
+	answer        ownAnswer                  // nil unless the tool is the path's own
 	refusal       *refusal
 }
 

@@ -19,6 +19,16 @@ type shape struct {
 	limit       int // math.MaxInt: nothing is cut
 	credentials Credentials
 	shelf       *shelf // takes the whole of a result that is cut
+	path        *Path  // where set, it has the newest masker
+}
+
+// renewed takes in the keys that came after the call began, such as a token that was
+// refreshed for it. A stack goes on masking the keys that those replace.
+func (s shape) renewed() shape {
+	if s.path != nil {
+		s.masker = s.path.table.Load().config.Masker
+	}
+	return s
 }
 
 // leads open the text of a failure. They tell a model whether it is safe to try again.
@@ -109,7 +119,7 @@ func (s shape) progress(report func(mcpclient.Progress)) func(mcpclient.Progress
 		return nil
 	}
 	return func(progress mcpclient.Progress) {
-		progress.Message = fmt.Sprintf("%.*s", maxProgressChars, s.copier().mask([]byte(progress.Message)))
+		progress.Message = fmt.Sprintf("%.*s", maxProgressChars, s.renewed().copier().mask([]byte(progress.Message)))
 		report(progress)
 	}
 }

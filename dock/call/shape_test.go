@@ -44,7 +44,7 @@ func content(blocks ...string) string { return `{"content":[` + strings.Join(blo
 var testShelf shelf
 
 func testShape(limit int, credentials Credentials) shape {
-	return shape{testMasker, limit, credentials, &testShelf}
+	return shape{testMasker, limit, credentials, &testShelf, nil}
 }
 
 func handleOf(result Result) string { return gjson.GetBytes(result.JSON, "_meta.dock/cut.handle").Str }

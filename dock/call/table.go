@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"sleevedock/dock/call/pins"
 	"sleevedock/mcpclient"
 	"sleevedock/observe"
 	"sleevedock/sealing"
@@ -46,6 +47,11 @@ type Server struct {
 	NeedsApproval func(tool string, readOnly bool) bool
 	Guarded       []string // the spec's `approve` patterns
 	Search        bool     // its tools are found with find_tools, however few they are
+
+	Pins     *pins.Store // nil: its tools are not pinned
+	PinTools bool        // a tool that differs from its pin is withheld
+	// FromWorkspace marks a server that the sleeve chose. It is granted with the sleeve's tools.
+	FromWorkspace bool
 }
 
 // Credentials says what happens to a credential in a result when the dock does
@@ -59,6 +65,9 @@ const (
 )
 
 func (s Server) offers(tool string) bool { return s.Offers == nil || s.Offers(tool) }
+
+// ofSleeve reports whether a server can reach the workspace on the sleeve's terms.
+func (s Server) ofSleeve() bool { return s.Name == ownServer || s.FromWorkspace }
 
 // A Tool is a server's tool as callers see it: renamed and masked.
 type Tool struct {
@@ -79,6 +88,7 @@ type table struct {
 	routes   map[string]route // by listed name; filtered tools lead to a refusal
 	tools    []Tool           // those that are listed
 	unlisted *catalog         // the others
+	bare     *table           // the two lists for a caller with NoBuiltins
 }
 
 // A source is a server, and how it stood when the table was built.
@@ -90,7 +100,9 @@ type source struct {
 	searched bool // its tools are left to find_tools
 	shares   bool // its resources and prompts are on offer
 	warnings []string
-	misspelt bool // a name in Guarded is not among its tools, so any of them may be the one meant
+	misspelt bool       // a name in Guarded is not among its tools, so any of them may be the one meant
+	book     *pins.Book // passes from table to table
+	news     bool       // this table is the first to see a change to its tools
 }
 
 var noKeys = sealing.NewMasker(nil)
@@ -109,6 +121,7 @@ func newTable(config Config, before *table) *table {
 			s.status = server.Client.Status()
 		}
 		s.entries = t.entriesOf(s, before)
+		t.review(&s, before)
 		s.misspelt = slices.ContainsFunc(s.Guarded, func(name string) bool { return !isGlob(name) && !s.has(name) })
 		s.shares = s.mayShare()
 		t.sources = append(t.sources, s)
@@ -120,28 +133,32 @@ func newTable(config Config, before *table) *table {
 		for j := range s.entries {
 			e := &s.entries[j]
 			if j == 0 || e.name != s.entries[j-1].name || e.name == "" {
-				t.add(s, e)
+				t.add(s, e, s.status.Tools[j])
 			} else if s.offers(e.name) {
 				s.withhold(e, errors.New("it repeats the name of another, which is kept"))
 			}
 		}
 	}
+	t.bare = &table{config: config, sources: slices.DeleteFunc(slices.Clone(t.sources), source.ofSleeve)}
 	t.list()
+	t.bare.list()
 	return t
 }
 
-func (t *table) add(s *source, e *entry) {
+func (t *table) add(s *source, e *entry, listed mcpclient.Tool) {
 	name := listedName(s.Prefix, e.maskedName, func(name string) bool {
 		_, taken := t.routes[name]
 		return taken
 	})
-	route := route{server: s.Server, tool: e.name, eventName: eventName(e.maskedName), readOnly: e.tool.ReadOnly}
+	route := route{server: s.Server, tool: e.name, eventName: eventName(e.maskedName), readOnly: e.tool.ReadOnly, admit: s.admission()}
 	switch {
 	case !s.offers(e.name):
 		route.refusal = filtered
 	case e.withheld != nil:
 		route.refusal = &refusal{observe.Denied, "this tool is withheld, because " + e.withheld.Error()}
 		s.withhold(e, e.withheld)
+	case route.admit != nil && route.admit(listed) != nil:
+		route.refusal = &refusal{observe.Denied, errUnaccepted.Error()}
 	default:
 		route.needsApproval = s.misspelt || s.NeedsApproval != nil && s.NeedsApproval(e.name, e.tool.ReadOnly)
 		s.offered = append(s.offered, e.listedAs(name))

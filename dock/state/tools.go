@@ -24,3 +24,18 @@ func (db *DB) ToolList(ctx context.Context, id ListID) (tools []byte, err error)
 	}
 	return tools, doing("reading the stored tools of "+id.Server, err)
 }
+
+// PutToolPins stores a server's pins, unless its stack is gone. Unlike a list, they outlast a change of source.
+func (db *DB) PutToolPins(ctx context.Context, stack, server string, pins []byte) error {
+	_, err := db.writer.ExecContext(ctx, `REPLACE INTO tool_pins SELECT name, ?, ? FROM stacks WHERE name = ?`, server, pins, stack)
+	return doing("storing the pins of "+server, err)
+}
+
+// ToolPins returns a server's stored pins, or nil.
+func (db *DB) ToolPins(ctx context.Context, stack, server string) (pins []byte, err error) {
+	err = db.readers.QueryRowContext(ctx, `SELECT pins FROM tool_pins WHERE stack = ? AND server = ?`, stack, server).Scan(&pins)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	return pins, doing("reading the pins of "+server, err)
+}
