@@ -41,7 +41,7 @@ func (s *server) describeChanges(status *api.ServerStatus) {
 		}
 	}
 	if more := len(changes) - shownChanges; more > 0 {
-		status.Changes[shownChanges-1].More = more
+		status.Changes[shownChanges-1].Diff += fmt.Sprintf("\n(%d more tools have changed; `dock accept` shows them all)\n", more)
 	}
 }
 

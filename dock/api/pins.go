@@ -19,8 +19,6 @@ type ToolChange struct {
 	Diff string `json:"diff"`
 	// Digest names the present definition, to accept it by. It is empty if Diff was cut short.
 	Digest string `json:"digest,omitzero"`
-	// More counts, on the last change that status shows, those that it leaves out.
-	More int `json:"more,omitzero"`
 }
 
 // Heading says what happened to the tool.
@@ -43,9 +41,6 @@ func (c ToolChange) Lines() []string {
 	}
 	if c.Digest == "" {
 		lines = append(lines, "(cut short; `dock accept` shows all of it)")
-	}
-	if c.More > 0 {
-		lines = append(lines, fmt.Sprintf("(%d more have changed; `dock accept` shows them all)", c.More))
 	}
 	return lines
 }
