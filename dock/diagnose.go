@@ -14,12 +14,16 @@ import (
 	"sleevedock/dock/link"
 	"sleevedock/internal/printable"
 	"sleevedock/mcpclient"
+	"sleevedock/mcpclient/signin"
 	"sleevedock/sandbox"
 	"sleevedock/sandbox/egress"
 )
 
 // diagnose turns the reason that a server is down into a masked cause and a remedy.
 func (s *server) diagnose(err error) *api.Error {
+	if errors.Is(err, signin.ErrNeedsSignIn) {
+		return &api.Error{Message: s.quote(err), Remedy: s.howToSignIn(), Code: link.CodeNeedsSignIn}
+	}
 	fault := &api.Error{Message: s.quote(err), Remedy: s.remedy(err), Code: s.code(err)}
 	switch {
 	case s.plan.autoReconnect || fault.Remedy == "":
@@ -41,6 +45,9 @@ func (s *stack) whereKeysAreSet() string {
 }
 
 func (s *server) code(err error) link.Code {
+	if explained, ok := errors.AsType[*api.Error](err); ok && explained.Code != "" {
+		return explained.Code
+	}
 	if refused, ok := errors.AsType[*egress.RefusedError](err); ok && refused.Reason == egress.NotPermitted {
 		return link.CodePrivateAddress
 	}
@@ -111,8 +118,10 @@ func (s *server) remedyForStatus(status int) string {
 	switch {
 	case !refusesKey(status):
 		return "check that the `url` is the server's MCP endpoint"
+	case s.signIn != nil:
+		return "the server refuses its token: check `scopes`, and what the account may do there"
 	case len(keys) == 0:
-		return "the server wants a key: give it one under `headers`, as { secretRef: NAME }"
+		return "the server wants a key: give it one under `headers`, as { secretRef: NAME }, or sign in with `auth: oauth`"
 	}
 	return fmt.Sprintf("the server rejected its key (%s): replace it %s", join(keys), s.stack.whereKeysAreSet())
 }

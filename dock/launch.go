@@ -20,7 +20,7 @@ func (s *server) launch(ctx context.Context) (mcpclient.Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.vet(ctx); err != nil {
+	if err := s.admit(ctx, prepared.Tree); err != nil {
 		return nil, err
 	}
 	for _, gone := range s.previous {
@@ -33,12 +33,10 @@ func (s *server) launch(ctx context.Context) (mcpclient.Process, error) {
 
 	s.launched.Store(&prepared)
 	wanted := s.plan.container
-	stderr := s.logWriter()
 	policy := sandbox.Policy{Name: s.stack.name + "/" + s.name, Image: prepared.Image, Mounts: prepared.Mounts, Limits: wanted.limits}
 	program := sandbox.Program{
 		Args:    slices.Concat(prepared.Args, wanted.args),
 		Env:     slices.Concat(prepared.Env, wanted.env),
-		Stderr:  stderr,
 		Network: s.stack.dialer.Gate(wanted.egress, s.sawAttempt),
 		Dir:     prepared.Dir,
 	}
@@ -50,12 +48,18 @@ func (s *server) launch(ctx context.Context) (mcpclient.Process, error) {
 		// An image starts in its own folder, where its relative paths mean its own code.
 		program.Dir = cmp.Or(prepared.Dir, sandbox.Workspace)
 	}
+	held, err := s.lend(ctx, &program)
+	if err != nil {
+		return nil, err
+	}
+	stderr := s.logWriter()
+	program.Stderr = stderr
 	position := s.stack.logs.position()
 	running, err := sandbox.Start(ctx, s.stack.Engine, policy, program)
 	if err != nil {
 		return nil, err
 	}
-	return s.watch(running, stderr, position), nil
+	return s.watch(running, stderr, position, held), nil
 }
 
 func (s *server) prepare(ctx context.Context) (packages.Launch, error) {
@@ -71,7 +75,7 @@ func (s *server) prepare(ctx context.Context) (packages.Launch, error) {
 	}
 	request.Progress = func(line string) { s.showInstall(&line) }
 	defer s.showInstall(nil)
-	return s.stack.Packages.Prepare(ctx, request)
+	return s.install(ctx, request)
 }
 
 func (s *server) showInstall(line *string) {
@@ -87,10 +91,11 @@ type process struct {
 
 func (p process) Wait() error { return p.wait() }
 
-func (s *server) watch(running *sandbox.Sandbox, stderr io.Closer, position int64) process {
-	began := time.Now()
+func (s *server) watch(running *sandbox.Sandbox, stderr io.Closer, position int64, held lease) process {
+	began, stopRenewing := time.Now(), s.keepLent(running, held)
 	return process{running, sync.OnceValue(func() error {
 		err := running.Wait()
+		stopRenewing()
 		stderr.Close()
 		return s.recordStop(err, began, s.stack.logs.tail(position, s.name))
 	})}

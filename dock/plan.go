@@ -33,6 +33,7 @@ type plan struct {
 	remote    *remotePlan
 	container *containerPlan
 
+	signIn        *signInPlan            // nil without `auth: oauth`
 	gated         *egress.Allowlist      // for a workspace's own server: all that even its URL may reach
 	source        string                 // the URL or package, without keys
 	keys          map[string]sealing.Key // those it is given
@@ -104,6 +105,9 @@ func planServer(server *spec.Server, keys keyring) plan {
 		p.source = server.Local.Command.Package.String() + " " + server.Local.Command.Bin
 		p.container, p.fault = planLocal(server, keys)
 	}
+	if server.OAuth != nil && p.fault == nil {
+		p.signIn = planSignIn(server.OAuth, keys, p.container)
+	}
 	return p
 }
 
@@ -139,6 +143,14 @@ func planLocal(server *spec.Server, keys keyring) (*containerPlan, *api.Error) {
 		egress:    local.Egress,
 		workspace: local.Workspace,
 		limits:    local.Limits,
+	}
+	if server.OAuth != nil {
+		// Consent is for this package alone, and an issuer chooses what the token's variable holds.
+		holding := *local
+		holding.Env = append(slices.Clone(local.Env), spec.Variable{Name: server.OAuth.Env})
+		if fault := refuseOtherCode(sealing.Key{Name: server.Name + ".token"}, &holding); fault != nil {
+			return nil, fault
+		}
 	}
 	for _, key := range bound {
 		if fault := refuseOtherCode(key, local); fault != nil {

@@ -22,7 +22,9 @@ type server struct {
 	name   string
 	plan   plan
 	masks  []sealing.Mask
-	masker *sealing.Masker
+	masker *liveMasker
+	signIn *signIn // nil unless it has `auth: oauth` and is started
+	advice advice
 	hosts  *hostRecord
 	client *mcpclient.Client // nil when the plan is off or has a fault
 	output io.WriteCloser
@@ -52,7 +54,7 @@ func (s *stack) startServer(name string, p plan, trial *packages.Launch) *server
 	if s.hosts[name] == nil {
 		s.hosts[name] = newHostRecord()
 	}
-	started := &server{stack: s, name: name, plan: p, masks: s.now.masks, masker: s.now.masker.WithCredentials(), hosts: s.hosts[name], stopped: make(chan struct{})}
+	started := &server{stack: s, name: name, plan: p, masks: s.now.masks, masker: &s.masker, hosts: s.hosts[name], stopped: make(chan struct{})}
 	started.onTrial.Store(trial)
 	started.trust.Store(&p.trust)
 	started.draining, started.cutOff = context.WithCancel(context.Background())
@@ -64,6 +66,9 @@ func (s *stack) startServer(name string, p plan, trial *packages.Launch) *server
 	}
 	for _, old := range s.retired(func(old *server) bool { return old.name == name }) {
 		started.previous = append(started.previous, old.stopped)
+	}
+	if p.signIn != nil {
+		started.signIn = s.signInFor(name, *p.signIn)
 	}
 	started.output = started.logWriter()
 	config := mcpclient.Config{
@@ -79,6 +84,9 @@ func (s *stack) startServer(name string, p plan, trial *packages.Launch) *server
 	}
 	if p.remote != nil {
 		config.Remote = &mcpclient.Remote{URL: p.remote.url, Header: p.remote.header, Protocol: p.remote.protocol, Transport: s.dialer.Transport(p.remote.url)}
+		if started.signIn != nil {
+			config.Remote.Account = started.signIn.Account
+		}
 		if p.gated != nil {
 			config.Remote.Transport.DialContext = throughGate(s.dialer.Gate(*p.gated, nil))
 		}
@@ -92,7 +100,11 @@ func (s *stack) startServer(name string, p plan, trial *packages.Launch) *server
 // logWriter returns a writer for one stream of the server's output.
 func (s *server) logWriter() io.WriteCloser {
 	lines := &lineWriter{book: s.stack.logs, server: s.name}
-	return maskedLines{s.masker.Writer(lines), lines}
+	masked := maskedLines{s.masker.now().Writer(lines), lines}
+	if s.signIn == nil {
+		return masked
+	}
+	return &tokenWriter{live: s.masker, to: masked}
 }
 
 type maskedLines struct {
@@ -121,15 +133,18 @@ func (s *server) update() {
 	} else if s.down() && s.published.Err != nil {
 		fault := s.diagnose(s.published.Err)
 		log.Warn("server is down", "cause", fault.Message)
-		if fault.Code == link.CodeKeyRejected {
+		switch {
+		case fault.Code == link.CodeKeyRejected:
 			s.stack.notifyLocked(spec.NotifyKeyRejected, "server "+s.name+" rejected its key", fault.Remedy)
+		case fault.Code == link.CodeNeedsSignIn && !s.stack.trial && s.signIn.hadToken.Swap(false):
+			s.stack.notifyLocked(spec.NotifyKeyRejected, "server "+s.name+" needs a new sign-in", fault.Remedy)
 		}
 	}
 }
 
 // down reports whether the server has been tried and is not running.
 func (s *server) down() bool {
-	return s.published.State == mcpclient.Retrying || s.published.State == mcpclient.Failed
+	return slices.Contains([]mcpclient.State{mcpclient.Retrying, mcpclient.NeedsSignIn, mcpclient.Failed}, s.published.State)
 }
 
 // takesOver reports whether the server can go on under a new plan. One that is down

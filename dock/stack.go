@@ -30,6 +30,8 @@ type stack struct {
 	dialer  *egress.Dialer
 	path    *call.Path
 	logs    *logbook
+	signIns *signIns
+	masker  liveMasker
 	changed signal
 	started chan struct{} // closed once runs can be submitted
 	queue   *runs.Queue
@@ -56,9 +58,9 @@ type setup struct {
 	revision
 	fault   *api.Error // why the stored spec cannot run at all
 	keys    keyring
-	masks   []sealing.Mask
-	masker  *sealing.Masker
-	servers []*server // the sleeve, then the spec's, in its order
+	masks   []sealing.Mask  // of the keys
+	masker  *sealing.Masker // of those and the tokens
+	servers []*server       // the sleeve, then the spec's, in its order
 
 	alive context.Context // set by hold: ends if the run must
 }
@@ -74,13 +76,18 @@ func (d *Dock) newStack(name string, managed bool) *stack {
 		path:     call.NewPath(name, d.events),
 		logs:     &logbook{servers: map[string][]logLine{}},
 		started:  make(chan struct{}),
-		now:      setup{revision: revision{spec: &spec.Spec{Name: name}}, masker: sealing.NewMasker(nil)},
+		now:      setup{revision: revision{spec: &spec.Spec{Name: name}}},
+		signIns:  newSignIns(),
 		hosts:    map[string]*hostRecord{},
 		retiring: map[*server]bool{},
 	}
 	if managed {
 		s.dialer = d.Dialer.PublicOnly(egress.Allowlist(d.config.Console.AllowPrivate))
 	}
+	if tested, err := d.stack(name); err == nil && tested.managed == managed {
+		s.signIns = tested.signIns
+	}
+	s.setMasker()
 	s.alive, s.end = context.WithCancelCause(context.Background())
 	s.queue = s.newQueue()
 	return s
@@ -136,10 +143,10 @@ func (s *stack) converge(next revision, keys keyring, keep func(*server) bool) {
 	if s.managed {
 		keys = keys.forConsole()
 	}
-	s.now = setup{revision: next, keys: keys, masks: withFormer(keys.masks(desired.KeyUses()), before.masks)}
-	if s.now.masker = before.masker; !slices.Equal(s.now.masks, before.masks) {
-		s.now.masker = sealing.NewMasker(s.now.masks)
-	}
+	s.now = setup{revision: next, keys: keys, masks: withFormer(keys.masks(desired.KeyUses()), before.masks), masker: before.masker}
+	s.joinSignIns()
+	s.setMasker()
+	s.dropGrants()
 
 	place := func(name string, p plan) {
 		if s.halted != nil && p.writesWorkspace() {
@@ -231,7 +238,7 @@ func (s *stack) publish() {
 			entry.NeedsApproval, entry.Search = described.NeedsApproval, described.ToolSearch
 			entry.Guarded, entry.Blocked = described.Approve.Patterns, described.BlockedTools
 			entry.Prefix, entry.Offers, entry.Expected = described.Prefix, described.Offers, described.Tools
-			entry.Credentials = call.Credentials(described.Credentials)
+			entry.Credentials, entry.FromWorkspace = call.Credentials(described.Credentials), described.SharedFrom == fromWorkspace
 		}
 		if server.plan.off {
 			entry.Fault = "the spec has it switched off"
@@ -283,6 +290,7 @@ func (s *stack) stopServers(drain time.Duration) {
 		<-server.stopped
 	}
 	s.background.Wait()
+	s.leaveSignIns()
 }
 
 // retired returns the retiring servers that match. The caller holds s.mu.

@@ -20,6 +20,7 @@ func (d *Dock) status() api.Status {
 		Engine:      d.Engine.Name(),
 		Home:        d.home.dir,
 		Fingerprint: d.identity.Public().Fingerprint(),
+		Listen:      d.listenURL(),
 		Pairing:     d.pairingStatus(),
 		Stacks:      []api.StackStatus{},
 	}
@@ -51,11 +52,14 @@ func (s *stack) status() api.StackStatus {
 	status.Sleeve, status.Servers = servers[0], servers[1:]
 	for i, server := range s.now.spec.Servers {
 		status.Servers[i].From = cmp.Or(server.SharedFrom, "spec")
+		if server.OAuth != nil {
+			status.Servers[i].SignIn = &api.SignIn{Consent: !server.OAuth.ClientCredentials}
+		}
 	}
 	if model := s.now.spec.Model; model != nil {
 		status.Model = model.Name
 	}
-	if fault := cmp.Or(s.advise(s.now.keyFault()), s.notifyFault.Load()); fault != nil {
+	if fault := cmp.Or(s.policyFault(), s.advise(s.now.keyFault()), s.notifyFault.Load()); fault != nil {
 		status.Detail, status.Remedy, status.Code = fault.Message, fault.Remedy, cmp.Or(fault.Code, link.CodeFault)
 	}
 	if s.clock.schedule != nil {
@@ -80,7 +84,7 @@ func (s *stack) status() api.StackStatus {
 func underWay(server api.ServerStatus) bool { return server.State.UnderWay() }
 
 func faulty(server api.ServerStatus) bool {
-	return server.State == api.ServerRetrying || server.State == api.ServerFailed
+	return server.State == api.ServerRetrying || server.State == api.ServerNeedsSignIn || server.State == api.ServerFailed
 }
 
 // status describes the server as it was last published. The caller holds the stack's lock.
@@ -116,10 +120,11 @@ func (s *server) status() api.ServerStatus {
 }
 
 var serverStates = map[mcpclient.State]api.ServerState{
-	mcpclient.Starting: api.ServerStarting,
-	mcpclient.Ready:    api.ServerReady,
-	mcpclient.Retrying: api.ServerRetrying,
-	mcpclient.Failed:   api.ServerFailed,
+	mcpclient.Starting:    api.ServerStarting,
+	mcpclient.Ready:       api.ServerReady,
+	mcpclient.Retrying:    api.ServerRetrying,
+	mcpclient.NeedsSignIn: api.ServerNeedsSignIn,
+	mcpclient.Failed:      api.ServerFailed,
 }
 
 func ignoreStatus(api.StackStatus) error { return nil }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -51,6 +52,7 @@ func printStatus(status api.Status) error {
 		{"Home", printable.Line(status.Home)},
 		{"Engine", status.Engine},
 		{"Fingerprint", status.Fingerprint},
+		{"Listening", cmp.Or(status.Listen, "only on its socket; `dock serve --listen ADDR` serves MCP over HTTP")},
 		{"Console", describePairing(status.Pairing)},
 	})
 	for _, check := range status.Unenforced {
@@ -150,8 +152,11 @@ func faultsOf(stack api.StackStatus) []fault {
 		if server.Detail != "" && !server.State.UnderWay() {
 			faults = append(faults, fault{stack.Name + "/" + server.Name, server.Detail, server.Remedy})
 		}
-		for _, warning := range server.Warnings {
+		for _, warning := range slices.Concat(server.Warnings, server.Advisories.Lines()) {
 			faults = append(faults, fault{where: stack.Name + "/" + server.Name, detail: warning})
+		}
+		for _, change := range server.Changes {
+			faults = append(faults, fault{where: stack.Name + "/" + server.Name, detail: strings.Join(change.Lines(), "\n")})
 		}
 	}
 	return faults

@@ -40,6 +40,7 @@ type Status struct {
 	Engine      string        `json:"engine"`
 	Home        string        `json:"home"`
 	Fingerprint string        `json:"fingerprint"`
+	Listen      string        `json:"listen,omitempty"` // the URL of the MCP endpoints, if the dock has one
 	Pairing     Pairing       `json:"pairing"`
 	Stacks      []StackStatus `json:"stacks"`
 	// Unenforced lists the limits that the engine cannot hold containers to.
@@ -141,8 +142,9 @@ type ServerStatus struct {
 	Contacted []string  `json:"contacted,omitempty"` // as egress lines
 	Refused   []Refusal `json:"refused,omitempty"`
 
-	SignIn  *SignIn      `json:"signIn,omitempty"`  // set if it has `auth: oauth`
-	Changes []ToolChange `json:"changes,omitempty"` // to its tools, since they were pinned
+	SignIn     *SignIn      `json:"signIn,omitempty"`     // set if it has `auth: oauth`
+	Changes    []ToolChange `json:"changes,omitempty"`    // to its tools, since they were pinned
+	Advisories *Advisories  `json:"advisories,omitempty"` // against its packages
 }
 
 // A Refusal is a host that a container asked for in vain. Allow is the egress
