@@ -26,7 +26,7 @@ type Grant struct {
 	Stack    string
 	Caller   string // for events: "token:NAME" or "stdio"
 	ID       string // sessions belong to it
-	Builtins bool   // the sleeve's built-in tools are served too
+	Builtins bool   // the sleeve's built-in tools and the workspace's servers are served too
 	// Alive ends when the grant is revoked or expires, or its stack stops, and so do
 	// its sessions, streams and calls. Every request of a grant has the same one.
 	Alive context.Context

@@ -57,7 +57,12 @@ func (x *exchange) listing(member string, entries func() ([]json.RawMessage, err
 }
 
 func listTools(x *exchange, _ mcp.Params) (members, error) {
-	return x.listing("tools", func() ([]json.RawMessage, error) { return x.tenant.tools(), nil })
+	return x.listing("tools", func() (definitions []json.RawMessage, _ error) {
+		for _, tool := range x.tenant.tools() {
+			definitions = append(definitions, tool.Definition)
+		}
+		return definitions, nil
+	})
 }
 
 func list(kind call.Kind) method {

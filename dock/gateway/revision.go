@@ -102,7 +102,7 @@ func (x *exchange) checkParamHeaders() *fault {
 	if !mirrored || x.Method != methodCallTool {
 		return nil
 	}
-	for _, tool := range x.tenant.Path.Tools() {
+	for _, tool := range x.tenant.tools() {
 		if tool.Name == x.Params.Name {
 			if err := mcpclient.CheckParamHeaders(x.request.Header, tool.InputSchema, x.Params.Arguments); err != nil {
 				return badRequest(mcp.CodeHeaderMismatch, "%v", err)

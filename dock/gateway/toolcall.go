@@ -19,9 +19,6 @@ import (
 	"sleevedock/observe"
 )
 
-// sleeveServer is the server that has the built-in tools.
-const sleeveServer = "dock"
-
 // complete is the member that 2026-07-28 wants in every final result.
 const complete = `"resultType":"complete"`
 
@@ -182,13 +179,10 @@ func (c *toolCall) endWait(context.Context) error {
 	return nil
 }
 
-// tools returns the definitions of the tools that the grant covers.
-func (t *tenant) tools() []json.RawMessage {
-	var definitions []json.RawMessage
-	for _, tool := range t.Path.Tools() {
-		if t.grant.Builtins || tool.Own || tool.Server != sleeveServer {
-			definitions = append(definitions, tool.Definition)
-		}
+// tools returns the listed tools that the grant covers.
+func (t *tenant) tools() []call.Tool {
+	if t.grant.Builtins {
+		return t.Path.Tools()
 	}
-	return definitions
+	return t.Path.ToolsWithoutBuiltins()
 }
