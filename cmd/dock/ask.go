@@ -89,6 +89,8 @@ func chooseRunner(args []string, remote bool) (_ runner, rest []string, err erro
 	switch {
 	case remote && len(args) > 1:
 		return nil, nil, usagef("with --remote, give only the task")
+	case remote && len(args) == 1 && holdsToken(args[0]):
+		return nil, nil, usagef("with --remote the argument is the task, and this is a connection string; leave out --remote, or set %s", api.ConnectionVariable)
 	case remote:
 		connection, err = connectionInEnvironment()
 		return remoteStack{connection.Remote()}, args, err
@@ -100,6 +102,11 @@ func chooseRunner(args []string, remote bool) (_ runner, rest []string, err erro
 	}
 	home, err := api.Home()
 	return localStack{api.NewClient(home), args[0]}, args[1:], err
+}
+
+func holdsToken(argument string) bool {
+	_, err := api.ParseConnection(argument)
+	return err == nil
 }
 
 type localStack struct {
@@ -125,10 +132,15 @@ func (localStack) later(id string, _ api.RunRequest) string {
 
 type remoteStack struct{ api.Remote }
 
+// start asks twice before it gives up, as a proxy's error may hide a run that was stored. The key makes that safe.
 func (s remoteStack) start(ctx context.Context, request api.RunRequest) (api.Run, error) {
 	ctx, cancel := context.WithTimeout(ctx, remoteTime)
 	defer cancel()
 	report, err := s.StartRun(ctx, request)
+	if errors.Is(err, api.ErrNotRunning) {
+		time.Sleep(redialEvery)
+		report, err = s.StartRun(ctx, request)
+	}
 	return report.Run, err
 }
 
