@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"sleevedock/dock/call"
@@ -28,6 +29,9 @@ func TestMain(m *testing.M) {
 
 // play stands in for a model: it makes the scenario's calls, and needs each to end as ok.
 func play(scenario, address string) error {
+	if strings.HasPrefix(scenario, "auth/") {
+		return playSignIn(scenario, address)
+	}
 	config, err := remote(address, mcpclient.Detect)
 	if err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 // exceptions are the client scenarios that Dock fails on purpose. docs/delivery.md repeats them.
 var exceptions = map[string]conformancetest.Exception{
 	"elicitation-sep1034-client-defaults": {
-		Reason: "Dock runs unattended, with nobody to fill in a form, so it offers no elicitation and declines the request.",
+		Reason: "The call has no client who can answer, so Dock declines the request to fill in a form.",
 		Unmet: []string{
 			"client-elicitation-sep1034-boolean-default", "client-elicitation-sep1034-enum-default",
 			"client-elicitation-sep1034-general", "client-elicitation-sep1034-integer-default",
@@ -21,7 +21,7 @@ var exceptions = map[string]conformancetest.Exception{
 	},
 	"sep-2322-client-request-state": {
 		Reason: "The server asks for elicitation, and then for the same call again with the answer. " +
-			"Dock offers no elicitation, and never repeats a call that a server may have acted on.",
+			"The call has no client who can answer, so Dock does not continue it.",
 		Unmet: []string{"sep-2322-client-jsonrpc-id-different", "sep-2322-client-no-state-omitted", "sep-2322-client-request-state-echoed"},
 		Shows: "test_mrtr_echo_state ended as tool_error",
 	},
@@ -35,7 +35,7 @@ func TestClientScenariosOf20260728(t *testing.T) {
 	clientScenarios(t, conformancetest.Alpha, "2026-07-28")
 }
 
-// clientScenarios runs all that the suite lists for a revision, sign-in aside.
+// clientScenarios runs all that the suite lists for a revision, but for sign-in, which has its own tests.
 func clientScenarios(t *testing.T, version, revision string) {
 	t.Parallel()
 	suite := conformancetest.InstallSuite(t, version)

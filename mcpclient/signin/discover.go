@@ -14,7 +14,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 )
 
-const resourceMetadataPath = "/.well-known/oauth-protected-resource"
+const (
+	resourceMetadataPath = "/.well-known/oauth-protected-resource"
+	issuerMetadataPath   = "/.well-known/oauth-authorization-server"
+)
 
 // Metadata is what a server and its issuer say about signing in.
 type Metadata struct {
@@ -48,35 +51,66 @@ func Discover(ctx context.Context, config Config) (Metadata, error) {
 	if err != nil {
 		return Metadata{}, err
 	}
-	// A server of 2025-03-26 has no metadata of its own, and is its own issuer.
-	origin := config.Resource.Scheme + "://" + config.Resource.Host
-	found := Metadata{resource: origin + config.Resource.EscapedPath(), challenged: asked.scopes}
-	issuer := origin
-	if config.Issuer != "" {
-		issuer = config.Issuer
-	}
-	if described != nil {
-		found.resource, found.ScopesSupported = described.Resource, described.ScopesSupported
-		if issuer, err = config.chooseIssuer(described.AuthorizationServers); err != nil {
-			return Metadata{}, err
-		}
-	}
-	found.server, err = auth.GetAuthServerMetadata(ctx, issuer, config.httpClient())
+	found := Metadata{resource: config.origin() + config.Resource.EscapedPath(), challenged: asked.scopes}
 	switch {
-	case err != nil:
-		return Metadata{}, fmt.Errorf("reading the metadata of the issuer %.200q: %w", issuer, err)
-	case found.server == nil && (described != nil || issuer != origin):
-		return Metadata{}, fmt.Errorf("the issuer %.200q publishes no metadata", issuer)
-	case found.server == nil && !asked.refused:
-		return Metadata{}, errors.New("the server neither asks for a sign-in nor says how to make one; check its URL, and whether it takes a key instead")
-	case found.server == nil:
-		found.server = &oauthex.AuthServerMeta{
-			Issuer: origin, CodeChallengeMethodsSupported: []string{"S256"},
-			AuthorizationEndpoint: origin + "/authorize", TokenEndpoint: origin + "/token", RegistrationEndpoint: origin + "/register",
-		}
+	case described != nil:
+		found.resource, found.ScopesSupported = described.Resource, described.ScopesSupported
+		found.server, err = config.describeIssuer(ctx, described.AuthorizationServers)
+	case config.Issuer != "":
+		found.server, err = config.describeIssuer(ctx, []string{config.Issuer})
+	default:
+		found.server, err = config.describeOwnIssuer(ctx, asked)
+	}
+	if err != nil {
+		return Metadata{}, err
 	}
 	found.Issuer = found.server.Issuer
 	return found, nil
+}
+
+func (c *Config) origin() string { return c.Resource.Scheme + "://" + c.Resource.Host }
+
+// describeIssuer returns the metadata of the first named issuer that the configuration allows.
+func (c *Config) describeIssuer(ctx context.Context, named []string) (*oauthex.AuthServerMeta, error) {
+	i := slices.IndexFunc(named, func(issuer string) bool {
+		return c.Issuer == "" || strings.TrimSuffix(issuer, "/") == strings.TrimSuffix(c.Issuer, "/")
+	})
+	switch {
+	case len(named) == 0:
+		return nil, errors.New("the server's metadata names no issuer")
+	case i < 0:
+		return nil, fmt.Errorf("the server names the issuer %.200q, not the configured %q", named[0], c.Issuer)
+	}
+	server, err := auth.GetAuthServerMetadata(ctx, named[i], c.httpClient())
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("reading the metadata of the issuer %.200q: %w", named[i], err)
+	case server == nil:
+		return nil, fmt.Errorf("the issuer %.200q publishes no metadata", named[i])
+	}
+	return server, nil
+}
+
+// describeOwnIssuer follows the revision of 2025-03-26, in which a server is its
+// own issuer, under any name at its origin, and need not publish metadata.
+func (c *Config) describeOwnIssuer(ctx context.Context, asked challenge) (*oauthex.AuthServerMeta, error) {
+	origin := c.origin()
+	server, err := getDocument[oauthex.AuthServerMeta](ctx, c, origin+issuerMetadataPath)
+	switch {
+	case err != nil:
+		return nil, err
+	case server == nil && !asked.refused:
+		return nil, errors.New("the server neither asks for a sign-in nor says how to make one; check its URL, and whether it takes a key instead")
+	case server == nil:
+		return &oauthex.AuthServerMeta{
+			Issuer: origin, CodeChallengeMethodsSupported: []string{"S256"},
+			AuthorizationEndpoint: origin + "/authorize", TokenEndpoint: origin + "/token", RegistrationEndpoint: origin + "/register",
+		}, nil
+	}
+	if issuer, err := url.Parse(server.Issuer); err == nil && sameOrigin(issuer, c.Resource) {
+		return server, nil
+	}
+	return c.describeIssuer(ctx, []string{server.Issuer}) // another issuer must speak for itself
 }
 
 // A challenge is what a server says when it refuses a request.
@@ -114,15 +148,15 @@ func (c *Config) provoke(ctx context.Context) (challenge, error) {
 
 // describeResource returns the server's protected-resource metadata, or nil if it has none.
 func (c *Config) describeResource(ctx context.Context, named string) (*oauthex.ProtectedResourceMetadata, error) {
-	root := c.Resource.Scheme + "://" + c.Resource.Host + resourceMetadataPath
+	root := c.origin() + resourceMetadataPath
 	for _, address := range slices.Compact([]string{named, root + strings.TrimSuffix(c.Resource.EscapedPath(), "/"), root}) {
 		if address == "" {
 			continue
 		}
-		described, err := c.getResourceMetadata(ctx, address)
+		described, err := getDocument[oauthex.ProtectedResourceMetadata](ctx, c, address)
 		switch {
 		case err != nil:
-			return nil, fmt.Errorf("reading the server's sign-in metadata: %w", err)
+			return nil, err
 		case described == nil:
 			continue
 		case !covers(described.Resource, c.Resource):
@@ -133,9 +167,9 @@ func (c *Config) describeResource(ctx context.Context, named string) (*oauthex.P
 	return nil, nil
 }
 
-// getResourceMetadata returns nil where address has no such document. The SDK's
+// getDocument returns nil where address has no such document. The SDK's
 // own reader cannot tell that from a failure, or from another server's document.
-func (c *Config) getResourceMetadata(ctx context.Context, address string) (*oauthex.ProtectedResourceMetadata, error) {
+func getDocument[T any](ctx context.Context, c *Config, address string) (*T, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, err
@@ -146,29 +180,20 @@ func (c *Config) getResourceMetadata(ctx context.Context, address string) (*oaut
 	}
 	defer response.Body.Close()
 	switch {
-	case response.StatusCode >= http.StatusInternalServerError:
+	case response.StatusCode >= http.StatusInternalServerError || response.StatusCode == http.StatusTooManyRequests:
 		return nil, fmt.Errorf("%.200q answered HTTP %d", address, response.StatusCode)
 	case response.StatusCode != http.StatusOK || strings.HasPrefix(response.Header.Get("Content-Type"), "text/html"):
 		return nil, nil
 	}
-	described := new(oauthex.ProtectedResourceMetadata)
-	return described, json.NewDecoder(response.Body).Decode(described)
+	document := new(T)
+	if err := json.NewDecoder(response.Body).Decode(document); err != nil {
+		return nil, fmt.Errorf("reading %.200q: %w", address, err)
+	}
+	return document, nil
 }
 
 // covers reports whether resource names server, or a path above it at the same origin.
 func covers(resource string, server *url.URL) bool {
 	u, err := url.Parse(resource)
 	return err == nil && sameOrigin(u, server) && strings.HasPrefix(server.Path+"/", strings.TrimSuffix(u.Path, "/")+"/")
-}
-
-func (c *Config) chooseIssuer(named []string) (string, error) {
-	for _, issuer := range named {
-		if c.Issuer == "" || strings.TrimSuffix(issuer, "/") == strings.TrimSuffix(c.Issuer, "/") {
-			return issuer, nil
-		}
-	}
-	if len(named) == 0 {
-		return "", errors.New("the server's metadata names no issuer")
-	}
-	return "", fmt.Errorf("the server names the issuer %.200q, not the configured %q", named[0], c.Issuer)
 }

@@ -137,7 +137,7 @@ func TestABadFinalURLSavesNothing(t *testing.T) {
 
 func TestUnsafeMetadataIsRefused(t *testing.T) {
 	f := newFixture(t)
-	const resourcePath, issuerPath = resourceMetadataPath + "/mcp", "/.well-known/oauth-authorization-server"
+	const resourcePath, issuerPath = resourceMetadataPath + "/mcp", issuerMetadataPath
 	for want, c := range map[string]struct{ path, body string }{
 		"for another server": {resourcePath, fmt.Sprintf(`{"resource":%q}`, strings.TrimSuffix(f.MCP, "p"))},
 		"names no issuer":    {resourcePath, fmt.Sprintf(`{"resource":%q}`, f.MCP)},
@@ -285,4 +285,13 @@ func TestClientCredentials(t *testing.T) {
 	f.Expire()
 	a.Reject(first)
 	f.token(t, a)
+}
+
+func TestAServerCannotMoveTheUsersClientToAnotherIssuer(t *testing.T) {
+	f := newFixture(t)
+	f.config.ClientCredentials, f.config.ClientID, f.config.ClientSecret = true, issuertest.ClientID, issuertest.ClientSecret
+	a := New(f.config)
+	a.Reject(f.token(t, a))
+	f.answer(resourceMetadataPath+"/mcp", reply(http.StatusOK, fmt.Sprintf(`{"resource":%q,"authorization_servers":[%q]}`, f.MCP, issuertest.Start(t).URL)))
+	wantMessage(t, tokenErr(t.Context(), a), "the client belongs to the issuer")
 }
