@@ -38,7 +38,13 @@ func TestARemoteAskOverTheTeamsCertificate(t *testing.T) {
 	laptop.env = append(laptop.env, "DOCK_CONNECTION="+connection)
 	fails(t, laptop.try(t, "ask", "--remote", "Hello."), 1, "is not trusted")
 	laptop.env = append(laptop.env, "SSL_CERT_FILE="+authority)
-	fails(t, laptop.try(t, "ask", "--remote", connection), 2, "this is a connection string")
+	fails(t, laptop.try(t, "ask", "--remote", connection), 2, "holds a token")
+	fails(t, laptop.try(t, "ask", "--remote", "--idempotency-key", "pr-12\r", "Hello."), 2, "control character")
+	token := s.issue(t)
+	for _, misplaced := range []output{d.try(t, "ask", token, "Hello."), d.try(t, "mcp", token)} {
+		fails(t, misplaced, 2, "--connection")
+		lacks(t, misplaced.all(), token)
+	}
 	for range 2 {
 		contains(t, laptop.run(t, "ask", "--remote", "--idempotency-key", "pr-12", "Hello."), "From afar.")
 	}

@@ -8,12 +8,15 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"sleevedock/dock/access"
 	"sleevedock/dock/api"
 	"sleevedock/internal/printable"
 )
@@ -42,6 +45,9 @@ STACK may also be the connection string of a token that was made with --ask.`,
   DOCK_CONNECTION=... dock ask --remote "Review pull request 12"`,
 		Args: arguments(0, 2),
 		RunE: func(command *cobra.Command, args []string) error {
+			if strings.ContainsFunc(request.Key, unicode.IsControl) {
+				return usagef("--idempotency-key holds a line break or another control character; remove it")
+			}
 			stack, rest, err := chooseRunner(args, remote)
 			if err != nil {
 				return err
@@ -89,8 +95,8 @@ func chooseRunner(args []string, remote bool) (_ runner, rest []string, err erro
 	switch {
 	case remote && len(args) > 1:
 		return nil, nil, usagef("with --remote, give only the task")
-	case remote && len(args) == 1 && holdsToken(args[0]):
-		return nil, nil, usagef("with --remote the argument is the task, and this is a connection string; leave out --remote, or set %s", api.ConnectionVariable)
+	case remote && len(args) == 1 && access.HoldsToken(args[0]):
+		return nil, nil, usagef("with --remote the argument is the task, and this one holds a token; leave out --remote, or set %s", api.ConnectionVariable)
 	case remote:
 		connection, err = connectionInEnvironment()
 		return remoteStack{connection.Remote()}, args, err
@@ -99,14 +105,11 @@ func chooseRunner(args []string, remote bool) (_ runner, rest []string, err erro
 	case api.IsConnection(args[0]):
 		connection, err = api.ParseConnection(args[0])
 		return remoteStack{connection.Remote()}, args[1:], err
+	case access.HoldsToken(args[0]):
+		return nil, nil, errBareToken
 	}
 	home, err := api.Home()
 	return localStack{api.NewClient(home), args[0]}, args[1:], err
-}
-
-func holdsToken(argument string) bool {
-	_, err := api.ParseConnection(argument)
-	return err == nil
 }
 
 type localStack struct {

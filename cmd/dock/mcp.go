@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sleevedock/dock/access"
 	"sleevedock/dock/api"
 	"sleevedock/dock/bridge"
 )
@@ -33,6 +34,8 @@ It outlives a restart of the dock, and never repeats a call that may have run.
 	}
 }
 
+var errBareToken = usagef("a token alone does not say where its dock is; use what `dock token STACK --connection` prints")
+
 func mcpEndpoint(args []string) (api.Endpoint, error) {
 	if len(args) == 0 {
 		connection, err := connectionInEnvironment()
@@ -41,6 +44,9 @@ func mcpEndpoint(args []string) (api.Endpoint, error) {
 	if api.IsConnection(args[0]) {
 		connection, err := api.ParseConnection(args[0])
 		return connection.MCP(), err
+	}
+	if access.HoldsToken(args[0]) {
+		return api.Endpoint{}, errBareToken
 	}
 	home, err := api.Home()
 	return api.NewClient(home).MCP(args[0]), err

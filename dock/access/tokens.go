@@ -29,11 +29,15 @@ const (
 
 var (
 	tokenName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.@-]{0,47}$`)
+	tokenText = regexp.MustCompile(tokenPrefix + `[A-Z2-7]{26}`)
 
 	errRevoked = &api.Error{Message: "the token was revoked"}
 	errExpired = &api.Error{Message: "the token has expired"}
 	errGone    = &api.Error{Message: "the stack was stopped"}
 )
+
+// HoldsToken reports whether text has a token in it, and so must not be printed or passed on.
+func HoldsToken(text string) bool { return tokenText.MatchString(text) }
 
 // A Pass is a token while the dock runs, or the socket's standing access to a stack.
 type Pass struct {
