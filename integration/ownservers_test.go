@@ -2,12 +2,37 @@ package integration
 
 import (
 	"fmt"
+	"net/url"
 	"slices"
+	"strings"
 	"testing"
 
 	"sleevedock/internal/testkit/mcptest"
 	"sleevedock/internal/testkit/modeltest"
 )
+
+func TestOwnServersNeedTheGrantOfTheBuiltins(t *testing.T) {
+	t.Parallel()
+	d, own, address := newDock(t), mcptest.Start(t, mcptest.Options{}), "127.0.0.1:"+unusedPort(t)
+	model := modeltest.Start(t, modeltest.Call("own__hang", `{}`))
+	d.start(t, "serve", "--listen", address)
+	d.setKey(t, "model", modeltest.Key)
+	ownURL, err := url.Parse(own.URL())
+	must(t, err)
+	s := d.newStack(t, strings.Replace(agentSpec, "egress: []", `egress: ["`+ownURL.Host+`"]`, 1), "model", model.URL, "ownServers: true")
+	s.run(t, "cp", writeFile(t, ".mcp.json", fmt.Sprintf(`{"mcpServers": {"own": {"url": %q}}}`, ownURL)), s.name+":")
+	run := strings.TrimSpace(s.run(t, "ask", s.name, "--detach", "Wait."))
+	defer s.run(t, "runs", "cancel", run)
+	eventually(t, "the run calls its own server", func() bool { return own.Runs("hang") == 1 })
+
+	const list = `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`
+	path, echo := "/mcp/"+s.name, toolCall(2, "own__echo", `{"text":"heard"}`)
+	plain, granted := holder{origin: "http://" + address, token: s.issue(t)}, holder{origin: "http://" + address, token: s.issue(t, "--builtins")}
+	lacks(t, plain.expect(t, 200, "POST", path, list), "own__echo")
+	contains(t, plain.expect(t, 200, "POST", path, echo), "no tool named")
+	contains(t, granted.expect(t, 200, "POST", path, list), "own__echo")
+	contains(t, granted.expect(t, 200, "POST", path, echo), "heard")
+}
 
 func TestAWorkspacesOwnServersGetNoMoreThanTheSleeve(t *testing.T) {
 	t.Parallel()
