@@ -24,6 +24,7 @@ type managed struct {
 	mu            sync.Mutex
 	refusedStacks map[string]*api.Error
 	refusedKeys   map[string]link.KeyStatus
+	signIns       map[link.ServerName]string // the state of the newest that the console began
 }
 
 // Converge takes in the console's keys, and then its specs.

@@ -3,6 +3,7 @@ package dock
 import (
 	"cmp"
 	"context"
+	"net/url"
 
 	"sleevedock/dock/api"
 	"sleevedock/dock/link"
@@ -15,15 +16,30 @@ func (m *managed) BeginSignIn(ctx context.Context, request link.BeginSignInReque
 	if err != nil {
 		return consent, err
 	}
-	consent.URL, consent.State, err = "", "", &api.Error{Message: s.name + " cannot sign in"}
+	consent.URL, consent.State, err = s.beginLogin(ctx, request.Server, request.RedirectURI)
+	if err == nil {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if m.signIns == nil {
+			m.signIns = map[link.ServerName]string{}
+		}
+		m.signIns[request.ServerName] = consent.State
+	}
 	return consent, relayed(err)
 }
 
+// FinishSignIn ends only a sign-in that the console began, never one of `dock login`.
 func (m *managed) FinishSignIn(ctx context.Context, request link.FinishSignInRequest) (link.Done, error) {
 	if _, err := m.usable(request.Stack); err != nil {
 		return link.Done{}, err
 	}
-	var err error = &api.Error{Message: "no sign-in is under way"}
+	m.mu.Lock()
+	state, begun := m.signIns[request.ServerName]
+	m.mu.Unlock()
+	if final, err := url.Parse(request.URL); err != nil || !begun || final.Query().Get("state") != state {
+		return link.Done{}, &link.Fault{Message: "a newer sign-in has begun, or the dock has restarted", Remedy: "sign in again"}
+	}
+	_, _, err := m.dock.finishLogin(ctx, request.URL)
 	return link.Done{}, relayed(err)
 }
 
@@ -32,7 +48,7 @@ func (m *managed) SignOut(ctx context.Context, request link.ServerName) (link.Do
 	if err != nil {
 		return link.Done{}, err
 	}
-	return link.Done{}, relayed(&api.Error{Message: s.name + " is not signed in"})
+	return link.Done{}, relayed(s.logout(ctx, request.Server))
 }
 
 func (m *managed) Check(ctx context.Context, request link.CheckRequest) (list link.FindingList, err error) {
@@ -51,7 +67,7 @@ func (m *managed) ToolChanges(_ context.Context, request link.ServerName) (list 
 	if err != nil {
 		return list, err
 	}
-	for _, server := range []api.ServerChanges{{Server: s.name}} {
+	for _, server := range s.toolChanges() {
 		if server.Server != request.Server {
 			continue
 		}
