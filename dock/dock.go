@@ -43,6 +43,8 @@ type Options struct {
 	Log    *slog.Logger
 
 	Listener config.Listener // each setting overrides the config's
+
+	borrowed *config.Config // a temporary dock's settings, in place of its home's
 }
 
 // A Dock is one node, holding the lock on its home.

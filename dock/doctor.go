@@ -50,6 +50,9 @@ func diagnoseMachine(ctx context.Context, options Options, recorded string) api.
 }
 
 func (o Options) readConfig() (config.Config, error) {
+	if o.borrowed != nil {
+		return *o.borrowed, nil
+	}
 	settings, err := config.Read(o.Home)
 	settings.Engine = cmp.Or(o.Engine, settings.Engine)
 	return settings, err

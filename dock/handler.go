@@ -26,6 +26,7 @@ func (d *Dock) routes() http.Handler {
 	mux.Handle("GET /checkup", answers(func(r *http.Request, _ none) (api.Checkup, error) {
 		return diagnoseMachine(r.Context(), d.options, d.Engine.Name()), nil
 	}))
+	mux.Handle("POST /check", answers(d.serveCheck))
 	mux.Handle("POST /prune", answers(func(r *http.Request, _ none) (api.Pruned, error) {
 		return d.prune(r.Context())
 	}))

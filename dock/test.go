@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -55,9 +56,24 @@ func (d *Dock) test(ctx context.Context, desired *spec.Spec, name string, manage
 	case api.ServerInstalling:
 		result.Detail, result.Remedy = "still installing: "+result.Detail, "the install goes on; test again in a minute"
 	case api.ServerStarting:
-		result.Detail, result.Remedy = fmt.Sprintf("no answer within %s", testTime), "check that it is an MCP server, and what it needs to start"
+		result.Detail, result.Remedy = explainSilence(trial.logs.tail(0, name))
 	}
 	return result, ctx.Err()
+}
+
+var announcesPort = regexp.MustCompile(`(?i)\b(listening|running|started|serving)\b.*(\bport:? \d+|https?://\S+:\d+|\bon \S*:\d{2,5}\b)`)
+
+// explainSilence gives the cause and remedy for a server that runs and does not answer, from its masked output.
+func explainSilence(said string) (cause, remedy string) {
+	cause, remedy = fmt.Sprintf("no answer within %s", testTime), "check that it is an MCP server, and what it needs to start"
+	if announcesPort.MatchString(said) {
+		cause += ": it seems to speak only HTTP, and a local server must speak stdio"
+		remedy = "look for its stdio option, such as `--transport stdio`, or run it elsewhere and give its `url`"
+	}
+	if said != "" {
+		cause += "; its last output:\n" + printable.Shorten(said, longestCause)
+	}
+	return cause, remedy
 }
 
 // beginTrial starts a stack that is in no listing, and ends it once the test has its answer.

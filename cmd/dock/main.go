@@ -93,7 +93,7 @@ and keeps their keys sealed. Its state is in DOCK_HOME.`,
 	}
 	group("Run a dock:", upCommand(), serveCommand(), consoleCommand(), serviceCommand(), backupCommand(), restoreCommand(), doctorCommand())
 	group("Join a console:", pairCommand(), unpairCommand())
-	group("Manage stacks:", applyCommand(), importCommand(), removeCommand(), keyCommand(), loginCommand(), logoutCommand(), updateCommand(), acceptCommand(), pruneCommand())
+	group("Manage stacks:", checkCommand(), applyCommand(), importCommand(), removeCommand(), keyCommand(), loginCommand(), logoutCommand(), updateCommand(), acceptCommand(), pruneCommand())
 	group("Use a stack:", connectCommand(), toolsCommand(), callCommand(), askCommand(), runsCommand(), approveCommand(), denyCommand(), cpCommand())
 	group("Let other programs in:", mcpCommand(), tokenCommand())
 	group("Inspect:", statusCommand(), testCommand(), eventsCommand(), logsCommand())

@@ -23,7 +23,6 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"sleevedock/dock/config"
 	"sleevedock/dock/spec"
 	"sleevedock/internal/printable"
 	"sleevedock/mcpclient/signin"
@@ -40,9 +39,11 @@ const (
 
 // Sources is the dock that a spec is checked for.
 type Sources struct {
-	Config     config.Config
+	Images     images.Config
 	Registries packages.Config
 	Dialer     *egress.Dialer
+	// RefuseUnchecked makes it an error that advisories could not be checked.
+	RefuseUnchecked bool
 	// SignIn gives the transport for an address that the discovery of a sign-in leads to.
 	SignIn func(*spec.OAuth, *url.URL) (http.RoundTripper, error)
 }
@@ -56,7 +57,7 @@ type checker struct {
 	registries   map[string]func() (packages.Sources, error) // by ecosystem
 }
 
-// Spec checks the dock's policy and each server that is switched on, within two minutes. The
+// Spec checks each server that is switched on, within two minutes. The
 // findings are in the spec's order, each server's errors first.
 func Spec(ctx context.Context, stack *spec.Spec, sources Sources) []Finding {
 	ctx, cancel := context.WithTimeoutCause(ctx, checkTime, fmt.Errorf("the check took over %s", checkTime))
@@ -64,19 +65,11 @@ func Spec(ctx context.Context, stack *spec.Spec, sources Sources) []Finding {
 	c := newChecker(ctx, sources)
 	defer c.close()
 
-	servers := []*server{{checker: c, Server: &spec.Server{}}} // the first stands for the stack
-	for i := range stack.Servers {
-		servers = append(servers, &server{checker: c, Server: &stack.Servers[i], hasBinary: map[*release]bool{}})
-	}
-	breaches := sources.Config.Policy.Breaches(stack)
+	var servers []*server
 	var checking sync.WaitGroup
-	for _, s := range servers {
-		for _, breach := range breaches {
-			if breach.Server == s.Name {
-				s.add("policy", Error, breach.Remedy, "%s %s (policy.%s)", breach.Field, breach.Message, breach.Rule)
-			}
-		}
-		if s.Enabled {
+	for i := range stack.Servers {
+		s := &server{checker: c, Server: &stack.Servers[i], hasBinary: map[*release]bool{}}
+		if servers = append(servers, s); s.Enabled {
 			checking.Go(func() { s.checkScopes(ctx) })
 			checking.Go(func() { s.checkPackages(ctx) })
 		}
@@ -96,10 +89,10 @@ func newChecker(ctx context.Context, sources Sources) *checker {
 	}
 	c.arch, c.libc = images.Platform()
 	c.node = sync.OnceValue(func() runtime {
-		return runtime{images.Offered(ctx, images.Node), "Node", sources.Config.Images.Node != "", packages.NodeFits}
+		return runtime{images.Offered(ctx, images.Node), "Node", sources.Images.Node != "", packages.NodeFits}
 	})
 	c.python = sync.OnceValue(func() runtime {
-		return runtime{images.Offered(ctx, images.Python), "Python", sources.Config.Images.Python != "", packages.PythonFits}
+		return runtime{images.Offered(ctx, images.Python), "Python", sources.Images.Python != "", packages.PythonFits}
 	})
 	for _, ecosystem := range []string{packages.NPM, packages.PyPI} {
 		c.registries[ecosystem] = sync.OnceValues(func() (packages.Sources, error) { return sources.Registries.Sources(ctx, ecosystem) })

@@ -108,7 +108,7 @@ func (s *server) checkPrograms(tree []*release) {
 
 func (s *server) checkAdvisories(ctx context.Context, tree []*release) {
 	level := Unchecked
-	if s.Config.Policy.RefuseUnchecked {
+	if s.RefuseUnchecked {
 		level = Error
 	}
 	var public []advisory.Package

@@ -57,11 +57,7 @@ func Open(ctx context.Context, options Options) (_ *Machine, err error) {
 	if m.Images, err = images.Open(filepath.Join(options.Home, "images"), m.Engine, m.Dialer, named, options.Log); err != nil {
 		return nil, err
 	}
-	registries := packages.Config{
-		NPM:  options.registry(settings.NPM.Registry, settings.NPM.Key),
-		PyPI: options.registry(settings.PyPI.Index, settings.PyPI.Key),
-	}
-	m.Packages, err = packages.Open(filepath.Join(options.Home, "packages"), m.Engine, m.Images, m.Dialer, registries, options.Log)
+	m.Packages, err = packages.Open(filepath.Join(options.Home, "packages"), m.Engine, m.Images, m.Dialer, options.Registries(), options.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -71,6 +67,14 @@ func Open(ctx context.Context, options Options) (_ *Machine, err error) {
 // NewDialer applies the dock's proxy and CA settings.
 func NewDialer(settings config.Config) (*egress.Dialer, error) {
 	return egress.NewDialer(egress.Config{Proxy: settings.Proxy, NoProxy: settings.NoProxy, CAFile: settings.CAFile})
+}
+
+// Registries gives the package registries that the config names.
+func (o Options) Registries() packages.Config {
+	npm, pypi := o.Config.NPM, o.Config.PyPI
+	registries := packages.Config{NPM: o.registry(npm.Registry, npm.Key), PyPI: o.registry(pypi.Index, pypi.Key)}
+	registries.NPM.Mirror, registries.PyPI.Mirror = npm.Mirror, pypi.Mirror
+	return registries
 }
 
 func (o Options) registry(address config.URL, key config.Key) packages.Registry {
