@@ -182,3 +182,18 @@ func TestTheTokenStaysAtItsOrigin(t *testing.T) {
 	wantFailure(t, call(h.connect(t), "echo", `{}`), NotSent)
 	wantCount(t, "requests elsewhere", elsewhere.Counts().Requests, 0)
 }
+
+func TestALocalServerThatNeedsASignInStartsOnRetry(t *testing.T) {
+	launches := make(chan struct{}, 10)
+	c := Start(Config{Launch: func(context.Context) (Process, error) {
+		launches <- struct{}{}
+		return nil, signin.ErrNeedsSignIn
+	}})
+	defer c.Close(t.Context())
+	for want := 1; want <= 2; want++ {
+		wantSignIn(t, c, call(c, "echo", `{}`))
+		wantSignIn(t, c, call(c, "echo", `{}`))
+		wantCount(t, "launches", len(launches), want)
+		c.Retry()
+	}
+}

@@ -185,6 +185,8 @@ func (c *Client) serve(s *session) {
 			c.status.State, c.status.Err = NeedsSignIn, err
 		case !c.local() && c.config.AutoReconnect && !errors.Is(err, errSessionLost):
 			c.status.State, c.status.Err = Retrying, err
+		case c.status.State == NeedsSignIn: // only for a scope, so calls may wait for the next session
+			c.status.State, c.status.Err = Ready, nil
 		}
 	})
 	if !c.local() {

@@ -14,6 +14,8 @@
 // The rest of MCP is raw JSON too: [Client.List] has resources, templates and
 // prompts, [Client.Ask] reads them, and [Client.Subscribe] follows a resource.
 //
+// A remote server that wants OAuth gets its token from a [signin.Account].
+//
 // Errors and output may quote the server, and nothing here masks them.
 package mcpclient
 
