@@ -41,7 +41,11 @@ var npmFlags = []string{
 var noScripts = []string{"--ignore-scripts", "--script-shell=/bin/false", "--git=/bin/false"}
 
 func (j *job) installNpm(ctx context.Context) error {
-	registries, err := findNpmRegistries(ctx, j.store.config.NPM)
+	public, err := j.publicNpm(ctx)
+	if err != nil {
+		return err
+	}
+	registries, err := findNpmRegistries(ctx, j.store.config.NPM, public)
 	if err != nil {
 		return err
 	}

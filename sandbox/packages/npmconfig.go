@@ -18,10 +18,6 @@ import (
 	"gopkg.in/ini.v1"
 )
 
-const publicNpm = "https://registry.npmjs.org/"
-
-var publicNpmHosts = []string{"registry.npmjs.org", "registry.npmjs.com", "registry.yarnpkg.com"}
-
 // npmRegistries is how an install finds, reaches and logs in to npm registries.
 type npmRegistries struct {
 	access
@@ -31,12 +27,16 @@ type npmRegistries struct {
 
 // findNpmRegistries takes the main registry, and those of scopes: without them a private package's
 // name would be looked up in the public registry. It takes no other setting but their credentials.
-func findNpmRegistries(ctx context.Context, configured Registry) (*npmRegistries, error) {
+// public is npm's default registry, or nothing if that is not known.
+func findNpmRegistries(ctx context.Context, configured Registry, public string) (*npmRegistries, error) {
 	settings, err := npmSettings(ctx)
 	if err != nil {
 		return nil, err
 	}
-	settings["registry"] = cmp.Or(configured.URL, settings["registry"], publicNpm)
+	if settings["registry"] = cmp.Or(configured.URL, settings["registry"], public); settings["registry"] == "" {
+		return nil, errors.New("no npm registry is known: install npm, or set npm.registry in the dock's config")
+	}
+	open, _ := parseEndpoint(public) // if unknown, it has no host and matches none
 	r := &npmRegistries{access: access{sources: Sources{Scopes: map[string]Source{}}}}
 	var loopback []string
 	// Backwards, the main registry is first, so that its login stands where a scope shares its URL.
@@ -54,11 +54,10 @@ func findNpmRegistries(ctx context.Context, configured Registry) (*npmRegistries
 				return nil, err
 			}
 		}
-		public := slices.Contains(publicNpmHosts, strings.ToLower(registry.written.Hostname()))
-		source := newSource(registry.written, r.logIn(registry, login, settings), public)
+		source := newSource(registry.written, r.logIn(registry, login, settings), strings.EqualFold(registry.written.Host, open.written.Host))
 		switch scope, scoped := strings.CutSuffix(name, ":registry"); {
 		case !scoped:
-			source.Public = public || configured.Mirror
+			source.Public = source.Public || configured.Mirror
 			r.sources.Main = []Source{source}
 		case source.URL != r.sources.Main[0].URL:
 			r.sources.Scopes[scope] = source

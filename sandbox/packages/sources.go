@@ -24,7 +24,11 @@ type Sources struct {
 // For npm it runs the machine's npm, so callers keep the answer for all their packages.
 func (c Config) Sources(ctx context.Context, ecosystem string) (Sources, error) {
 	if ecosystem == NPM {
-		registries, err := findNpmRegistries(ctx, c.NPM)
+		public, err := publicNpm(ctx)
+		if err != nil {
+			return Sources{}, err
+		}
+		registries, err := findNpmRegistries(ctx, c.NPM, public)
 		if err != nil {
 			return Sources{}, err
 		}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -71,6 +72,21 @@ func TestOnlyTheIndexThatServedATreeCanBeDeclaredAMirror(t *testing.T) {
 		got := listed(t, Config{PyPI: test.now}, Tree{own: own, sources: then, lock: "Jinja2==3.1\nMy_Notes==1.0"})
 		if want := []string{fmt.Sprint("my-notes 1.0 own=true public=", test.public), fmt.Sprint("jinja2 3.1 own=false public=", test.public)}; !slices.Equal(got, want) {
 			t.Errorf("%+v gave %q", test, got)
+		}
+	}
+}
+
+func TestOnlyNpmsOwnDefaultIsPublic(t *testing.T) {
+	knownPublicNpm.Store(nil)
+	t.Setenv("npm_config_registry", "http://127.0.0.1:1")
+	t.Setenv("NPM_CONFIG_REGISTRY", "http://127.0.0.1:1")
+	public, err := publicNpm(t.Context())
+	if err != nil || !strings.HasPrefix(public, "https://") {
+		t.Fatalf("npm's default is %q, %v", public, err)
+	}
+	for address, want := range map[string]bool{"": false, public: true} {
+		if sources, err := (Config{NPM: Registry{URL: address}}).Sources(t.Context(), NPM); err != nil || sources.Public("notes") != want {
+			t.Errorf("with the registry %q: %+v, %v", address, sources, err)
 		}
 	}
 }
