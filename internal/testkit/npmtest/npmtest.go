@@ -12,6 +12,7 @@ import (
 	"crypto/sha512"
 	"encoding/base64"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"path"
@@ -19,6 +20,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 // A Release is one version of a package: a package.json, and Code in cli.js.
@@ -31,6 +33,18 @@ type Release struct {
 	Scripts      map[string]string `json:"scripts,omitempty"`
 	Engines      map[string]string `json:"engines,omitempty"`
 	Code         string            `json:"-"`
+
+	Fields    map[string]any `json:"-"` // any others of package.json; they replace those above
+	Published time.Time      `json:"-"` // zero: the registry gives no date
+}
+
+// manifest gives the fields of the release's package.json.
+func (r Release) manifest() map[string]any {
+	var fields map[string]any
+	text, _ := json.Marshal(r)
+	_ = json.Unmarshal(text, &fields)
+	maps.Copy(fields, r.Fields)
+	return fields
 }
 
 // Program is a release whose bin runs the JavaScript in code.
@@ -60,7 +74,7 @@ func Broken(name, version string) Release {
 
 func (r Release) tarball() []byte {
 	var packed bytes.Buffer // so no write fails
-	manifest, _ := json.Marshal(r)
+	manifest, _ := json.Marshal(r.manifest())
 	compressed := gzip.NewWriter(&packed)
 	archive := tar.NewWriter(compressed)
 	for _, file := range [][2]string{{"package.json", string(manifest)}, {"cli.js", r.Code}} {
@@ -159,20 +173,20 @@ func (r *Registry) serve(w http.ResponseWriter, request *http.Request) {
 }
 
 func describe(w http.ResponseWriter, origin string, releases []Release) {
-	type listed struct {
-		Release
-		Dist map[string]string `json:"dist"`
-	}
-	versions := map[string]listed{}
+	versions, dates := map[string]map[string]any{}, map[string]time.Time{}
 	for _, release := range releases {
 		digest := sha512.Sum512(release.tarball())
-		versions[release.Version] = listed{release, map[string]string{
+		versions[release.Version] = release.manifest()
+		versions[release.Version]["dist"] = map[string]string{
 			"tarball":   origin + "/" + release.Name + "/-/" + release.file(),
 			"integrity": "sha512-" + base64.StdEncoding.EncodeToString(digest[:]),
-		}}
+		}
+		if !release.Published.IsZero() {
+			dates[release.Version] = release.Published
+		}
 	}
 	latest := releases[len(releases)-1]
 	_ = json.NewEncoder(w).Encode(map[string]any{
-		"name": latest.Name, "dist-tags": map[string]string{"latest": latest.Version}, "versions": versions,
+		"name": latest.Name, "dist-tags": map[string]string{"latest": latest.Version}, "versions": versions, "time": dates,
 	})
 }

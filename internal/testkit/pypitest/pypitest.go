@@ -13,6 +13,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/csv"
+	"encoding/json"
 	"fmt"
 	"html"
 	"io"
@@ -35,8 +36,10 @@ type Release struct {
 	Extras         []string
 	Scripts        []string // each calls the module's main()
 	Code           string
-	Tag            string // of its wheel; py3-none-any if empty
-	SourceOnly     bool   // listed as a source archive, with no wheel
+	Tag            string    // of its wheel; py3-none-any if empty
+	SourceOnly     bool      // listed as a source archive, with no wheel
+	Yanked         string    // the reason
+	Uploaded       time.Time // only the JSON form shows it
 }
 
 func (r Release) tag() string { return cmp.Or(r.Tag, "py3-none-any") }
@@ -50,6 +53,9 @@ func Program(name, version, line string) Release {
 type download struct {
 	name, requiresPython string
 	content              func() ([]byte, error)
+	yanked               string
+	uploaded             time.Time
+	metadata             []byte // nil: only inside the file
 }
 
 // An Index serves what was published to it until its test ends.
@@ -59,6 +65,7 @@ type Index struct {
 	mu        sync.Mutex
 	downloads map[string][]download // by project, spelled as a module
 	login     string
+	modern    bool
 }
 
 // New starts an empty index.
@@ -82,6 +89,13 @@ func (x *Index) Require(login string) {
 	x.login = login
 }
 
+// LikePyPI has the index answer in the simple API's JSON form, and serve core metadata beside each file.
+func (x *Index) LikePyPI() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.modern = true
+}
+
 // Publish adds releases.
 func (x *Index) Publish(releases ...Release) {
 	for _, r := range releases {
@@ -89,7 +103,7 @@ func (x *Index) Publish(releases ...Release) {
 		if r.SourceOnly {
 			name = module(r.Name) + "-" + r.Version + ".tar.gz"
 		}
-		x.add(r.Name, download{name, r.RequiresPython, r.wheel})
+		x.add(r.Name, download{name, r.RequiresPython, r.wheel, r.Yanked, r.Uploaded, r.metadata()})
 	}
 }
 
@@ -106,13 +120,16 @@ func module(project string) string { return separators.ReplaceAllString(strings.
 func (x *Index) serve(w http.ResponseWriter, request *http.Request) {
 	project, file, _ := strings.Cut(strings.TrimPrefix(request.URL.Path, "/simple/"), "/")
 	x.mu.Lock()
-	downloads, login := x.downloads[module(project)], x.login
+	downloads, login, modern := x.downloads[module(project)], x.login, x.modern
 	x.mu.Unlock()
+	file, beside := strings.CutSuffix(file, ".metadata")
 	wanted := slices.IndexFunc(downloads, func(d download) bool { return d.name == file })
 	switch user, password, _ := request.BasicAuth(); {
 	case login != "" && user+":"+password != login:
 		http.Error(w, "log in", http.StatusUnauthorized)
-	case wanted >= 0:
+	case wanted >= 0 && beside && modern:
+		_, _ = w.Write(downloads[wanted].metadata)
+	case wanted >= 0 && !beside:
 		content, err := downloads[wanted].content()
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -121,15 +138,40 @@ func (x *Index) serve(w http.ResponseWriter, request *http.Request) {
 		http.ServeContent(w, request, file, time.Time{}, bytes.NewReader(content))
 	case file != "" || len(downloads) == 0:
 		http.NotFound(w, request)
+	case modern:
+		listAsJSON(w, project, downloads)
 	default:
 		w.Header().Set("Content-Type", "text/html")
 		for _, d := range downloads {
-			fmt.Fprintf(w, "<a href=\"%s\" data-requires-python=\"%s\">%[1]s</a>\n", d.name, html.EscapeString(d.requiresPython))
+			yanked := ""
+			if d.yanked != "" {
+				yanked = ` data-yanked="` + html.EscapeString(d.yanked) + `"`
+			}
+			fmt.Fprintf(w, "<a href=\"%s\" data-requires-python=\"%s\"%s>%[1]s</a>\n", d.name, html.EscapeString(d.requiresPython), yanked)
 		}
 	}
 }
 
-func (r Release) wheel() ([]byte, error) {
+func listAsJSON(w http.ResponseWriter, project string, downloads []download) {
+	var files []map[string]any
+	for _, d := range downloads {
+		file := map[string]any{
+			"filename": d.name, "url": d.name, "hashes": struct{}{}, "requires-python": d.requiresPython,
+			"core-metadata": d.metadata != nil, "yanked": false,
+		}
+		if d.yanked != "" {
+			file["yanked"] = d.yanked
+		}
+		if !d.uploaded.IsZero() {
+			file["upload-time"] = d.uploaded
+		}
+		files = append(files, file)
+	}
+	w.Header().Set("Content-Type", "application/vnd.pypi.simple.v1+json")
+	_ = json.NewEncoder(w).Encode(map[string]any{"meta": map[string]string{"api-version": "1.0"}, "name": project, "files": files})
+}
+
+func (r Release) metadata() []byte {
 	metadata := fmt.Appendf(nil, "Metadata-Version: 2.1\nName: %s\nVersion: %s\n", r.Name, r.Version)
 	if r.RequiresPython != "" {
 		metadata = fmt.Appendf(metadata, "Requires-Python: %s\n", r.RequiresPython)
@@ -140,6 +182,10 @@ func (r Release) wheel() ([]byte, error) {
 	for _, requirement := range r.Requires {
 		metadata = fmt.Appendf(metadata, "Requires-Dist: %s\n", requirement)
 	}
+	return metadata
+}
+
+func (r Release) wheel() ([]byte, error) {
 	scripts := []byte("[console_scripts]\n")
 	for _, script := range r.Scripts {
 		scripts = fmt.Appendf(scripts, "%s = %s:main\n", script, module(r.Name))
@@ -147,7 +193,7 @@ func (r Release) wheel() ([]byte, error) {
 	info := module(r.Name) + "-" + r.Version + ".dist-info"
 	return pack(info, map[string][]byte{
 		module(r.Name) + ".py":     []byte(r.Code),
-		info + "/METADATA":         metadata,
+		info + "/METADATA":         r.metadata(),
 		info + "/entry_points.txt": scripts,
 		info + "/WHEEL":            []byte("Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: " + r.tag() + "\n"),
 	})
