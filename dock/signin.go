@@ -1,6 +1,7 @@
 package dock
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -59,13 +60,19 @@ func planSignIn(oauth *spec.OAuth, keys keyring, container *containerPlan) *sign
 type signIns struct {
 	mu       sync.Mutex
 	byServer map[string]*signIn
-	kept     []string                    // the servers whose grants are stored; nil until first asked
-	tokens   map[string][]sealing.Secret // by server, newest first
-	users    map[*stack]bool             // those that mask the tokens
+	kept     []string                        // the servers whose grants are stored; nil until first asked
+	tokens   map[tokenOwner][]sealing.Secret // newest first
+	users    map[*stack]bool                 // those that mask the tokens
+}
+
+// A tokenOwner keeps the tokens of tests apart, so that they cannot crowd out a server's own.
+type tokenOwner struct {
+	server string
+	trial  bool
 }
 
 func newSignIns() *signIns {
-	return &signIns{byServer: map[string]*signIn{}, tokens: map[string][]sealing.Secret{}, users: map[*stack]bool{}}
+	return &signIns{byServer: map[string]*signIn{}, tokens: map[tokenOwner][]sealing.Secret{}, users: map[*stack]bool{}}
 }
 
 // A signIn is one server's account under one plan.
@@ -230,11 +237,11 @@ func (in *signIn) mask(token string) {
 	if err != nil {
 		return // too short to tell from other text
 	}
-	all := in.stack.signIns
+	all, owner := in.stack.signIns, tokenOwner{in.server, in.stack.trial}
 	all.mu.Lock()
-	before := all.tokens[in.server]
+	before := all.tokens[owner]
 	others := slices.DeleteFunc(slices.Clone(before), func(known sealing.Secret) bool { return known == secret })
-	all.tokens[in.server] = append([]sealing.Secret{secret}, others[:min(len(others), maskedTokens-1)]...)
+	all.tokens[owner] = append([]sealing.Secret{secret}, others[:min(len(others), maskedTokens-1)]...)
 	users := slices.Collect(maps.Keys(all.users))
 	all.mu.Unlock()
 	if len(others) == len(before) {
@@ -247,10 +254,13 @@ func (in *signIn) mask(token string) {
 func (all *signIns) masks() (masks []sealing.Mask) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	for _, server := range slices.Sorted(maps.Keys(all.tokens)) {
-		for _, token := range all.tokens[server] {
-			masks = append(masks, sealing.Mask{Label: server + ".token", Secret: token})
+	for owner, tokens := range all.tokens {
+		for _, token := range tokens {
+			masks = append(masks, sealing.Mask{Label: owner.server + ".token", Secret: token})
 		}
 	}
+	slices.SortFunc(masks, func(a, b sealing.Mask) int { // so that the same tokens keep the same masker
+		return cmp.Or(cmp.Compare(a.Label, b.Label), cmp.Compare(a.Secret.Reveal(), b.Secret.Reveal()))
+	})
 	return masks
 }
