@@ -113,10 +113,10 @@ func decode(path string, config *Config) error {
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(source))
 	decoder.KnownFields(true)
-	if err := decoder.Decode(config); err != nil && err != io.EOF {
+	if err := decoder.Decode(config); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	if decoder.Decode(new(yaml.Node)) != io.EOF {
+	if !errors.Is(decoder.Decode(new(yaml.Node)), io.EOF) {
 		return errors.New("it holds more than one YAML document")
 	}
 	return nil
