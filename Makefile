@@ -1,7 +1,7 @@
 LINT_VERSION := 2.12.2
 LINT := .cache/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 
-.PHONY: build run test test-kills test-faults bench lint clean
+.PHONY: build run test test-kills test-faults survey soak bench lint clean
 
 build:
 	CGO_ENABLED=0 go build -ldflags=-s -o bin/ ./cmd/dock ./cmd/dock-guest
@@ -21,6 +21,15 @@ test-kills:
 
 test-faults:
 	go test -count=1 -timeout 30m ./integration/faults -calls 100000
+
+# Rewrites docs/servers.md.
+survey:
+	@scripts/setup test
+	go test -count=1 -timeout 30m ./integration/survey -survey
+
+soak:
+	@scripts/setup test
+	go test -count=1 -v -timeout 25m -tags soak ./integration -run TestSoak -soak 15m
 
 # To time another endpoint too: make bench BENCH='-peer URL -peer-token TOKEN'
 bench: build

@@ -65,6 +65,7 @@ type containerPlan struct {
 	request   packages.Request
 	args, env []string
 	egress    egress.Allowlist
+	lazy      bool
 	cappedBy  []string // the keys whose origins bound egress
 	workspace spec.Access
 	limits    sandbox.Limits
@@ -140,6 +141,7 @@ func planLocal(server *spec.Server, keys keyring) (*containerPlan, *api.Error) {
 	}
 	container := &containerPlan{
 		request:   packageRequest(local),
+		lazy:      local.Lazy,
 		egress:    local.Egress,
 		workspace: local.Workspace,
 		limits:    local.Limits,

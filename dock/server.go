@@ -92,6 +92,9 @@ func (s *stack) startServer(name string, p plan, trial *packages.Launch) *server
 		}
 	} else {
 		config.Launch = started.launch
+		if config.Lazy = p.container.lazy && trial == nil && !s.trial; config.Lazy && len(started.previous) > 0 {
+			config.Known = nil // its settings have changed, so its tools may have
+		}
 	}
 	started.client = mcpclient.Start(config)
 	return started

@@ -121,6 +121,7 @@ func (s *server) status() api.ServerStatus {
 
 var serverStates = map[mcpclient.State]api.ServerState{
 	mcpclient.Starting:    api.ServerStarting,
+	mcpclient.Idle:        api.ServerIdle,
 	mcpclient.Ready:       api.ServerReady,
 	mcpclient.Retrying:    api.ServerRetrying,
 	mcpclient.NeedsSignIn: api.ServerNeedsSignIn,

@@ -2,10 +2,12 @@ package integration
 
 import (
 	"strings"
+	"sync"
 	"testing"
 
 	"sleevedock/dock/api"
 	"sleevedock/internal/testkit/mcptest"
+	"sleevedock/internal/testkit/npmtest"
 )
 
 func TestTheLastListAndTheRetryGuardOutliveARestart(t *testing.T) {
@@ -59,4 +61,34 @@ func TestUnknownCredentialsFollowTheSpec(t *testing.T) {
 	lacks(t, s.try(t, "call", s.name, "far__echo", arguments).all(), token, "before ")
 	s.apply(t, remoteSpec, server.URL(), "credentials: allow")
 	contains(t, s.call(t, "far__echo", arguments), token)
+}
+
+func TestALazyServerRunsOnlyOnceItIsCalled(t *testing.T) {
+	t.Parallel()
+	registry := npmtest.New(t)
+	release := npmtest.MCPServer("notes", "1.0.0")
+	release.Code += "\nconsole.error('started')"
+	registry.Publish(release)
+	d := newDock(t)
+	d.configure(t, "npm: { registry: %q }", registry.URL)
+	d.start(t, "serve")
+	s := d.newStack(t, "egress: []\nmcpServers: [{ name: notes, command: npx, args: [notes@1.0.0], start: lazy }]")
+	if status := s.status(t); status.State != api.StackReady || status.Servers[0].State != api.ServerIdle {
+		t.Fatalf("status is %+v", status)
+	}
+
+	must(t, d.stop())
+	d.start(t, "serve")
+	contains(t, s.run(t, "tools", s.name), "notes__version")
+	s.await(t, "notes", api.ServerIdle)
+	lacks(t, s.run(t, "logs", s.name), "started")
+
+	var calls sync.WaitGroup
+	for range 10 {
+		calls.Go(func() { fails(t, s.try(t, "call", s.name, "notes__version"), 0, "1.0.0") })
+	}
+	calls.Wait()
+	if starts := strings.Count(s.run(t, "logs", s.name), "started"); starts != 1 {
+		t.Errorf("ten calls started it %d times", starts)
+	}
 }

@@ -38,12 +38,14 @@ type Client struct {
 	workers   sync.WaitGroup
 	calls     sync.WaitGroup
 	attempted chan struct{}
-	wake      signal // asks for an attempt now
-	stateless bool   // the last session was of a stateless revision; only run touches it
-	legacy    bool   // the last session was over legacy SSE; likewise
+	firstCall chan struct{} // closed when called is set
+	wake      signal        // asks for an attempt now
+	stateless bool          // the last session was of a stateless revision; only run touches it
+	legacy    bool          // the last session was over legacy SSE; likewise
 
 	mu           sync.Mutex
 	status       Status
+	called       bool
 	session      *session      // nil while the server is down
 	begun, ended int           // attempts to connect
 	due          time.Time     // of the next attempt
@@ -56,6 +58,7 @@ func Start(config Config) *Client {
 	c := &Client{
 		config:    config,
 		lasting:   lasting{output: &lineWriter{to: cmp.Or(config.Output, io.Discard)}, turns: make(chan struct{}, maxLargeReads), lists: newLists()},
+		firstCall: make(chan struct{}),
 		attempted: make(chan struct{}),
 		wake:      newSignal(),
 		status:    Status{State: Starting, Tools: newToolList(config.Known).sorted},
@@ -102,8 +105,18 @@ func (c *Client) run() {
 	attempted := sync.OnceFunc(func() { close(c.attempted) })
 	defer attempted()
 	pauses := reconnectPauses(c.local())
+	if len(c.config.Known) > 0 && c.doze(nil) {
+		attempted()
+		c.awaitCall()
+	}
 	for c.begin() {
 		s, err := c.connect()
+		if err == nil && c.doze(s) {
+			attempted()
+			s.close()
+			c.awaitCall()
+			continue
+		}
 		if err == nil {
 			c.update(func() {
 				c.ended++
@@ -249,6 +262,10 @@ func (c *Client) broadcast() {
 func (c *Client) acquire(ctx context.Context) (*session, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if !c.called {
+		c.called = true
+		close(c.firstCall)
+	}
 	awaited := c.begun + 1
 	if c.local() {
 		awaited = c.ended + 1

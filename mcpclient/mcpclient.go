@@ -42,6 +42,9 @@ type Config struct {
 	// Known holds the definitions of the tools that the server had last time.
 	// They stand in Status.Tools until it lists its own.
 	Known []json.RawMessage
+	// Lazy leaves a local server stopped until its first call. With no Known tools
+	// it is started once before that, to list them.
+	Lazy bool
 	// AutoReconnect keeps trying after a failure; without it the state is Failed.
 	AutoReconnect bool
 	// Elicitation tells the server that it may put questions to callers.
@@ -86,6 +89,7 @@ type State string
 
 const (
 	Starting State = "starting" // the first attempt has not ended
+	Idle     State = "idle"     // lazy, and not yet called
 	Ready    State = "ready"
 	Retrying State = "retrying" // down, and being tried again
 	Failed   State = "failed"   // down for good: closed, or AutoReconnect is off

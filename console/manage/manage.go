@@ -21,6 +21,7 @@ import (
 	"sleevedock/console/sharing"
 	"sleevedock/console/store"
 	"sleevedock/console/web"
+	"sleevedock/internal/version"
 )
 
 // A caller is one request, with what its tools act on.
@@ -35,7 +36,7 @@ type caller struct {
 func Register(site *web.Site, db *store.DB, docks *fleet.Fleet) {
 	tools := allTools()
 	serve := func(r *web.Request) error {
-		server := mcp.NewServer(&mcp.Implementation{Name: "dock-console", Version: "(devel)"}, &mcp.ServerOptions{
+		server := mcp.NewServer(&mcp.Implementation{Name: "dock-console", Version: version.String()}, &mcp.ServerOptions{
 			Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 		})
 		for _, tool := range tools {

@@ -116,6 +116,7 @@ const (
 	ServerInstalling  ServerState = "installing"
 	ServerStarting    ServerState = "starting"
 	ServerReady       ServerState = "ready"
+	ServerIdle        ServerState = "idle" // lazy, and not yet called
 	ServerRetrying    ServerState = "retrying"
 	ServerNeedsSignIn ServerState = "needs_sign_in"
 	ServerFailed      ServerState = "failed"

@@ -101,7 +101,7 @@ func (t *table) owner(name string) *source {
 // unlisted explains why name leads nowhere. The name is the caller's own
 // text, so it may go back to the caller but never into an event.
 func unlisted(name string, owner *source) route {
-	if owner == nil || owner.status.State == mcpclient.Ready {
+	if owner == nil || owner.status.State == mcpclient.Ready || owner.status.State == mcpclient.Idle {
 		return route{refusal: &refusal{observe.Denied, fmt.Sprintf("this stack has no tool named %q; use a name from its tool list", name)}}
 	}
 	if !owner.offers(strings.TrimPrefix(name, owner.Prefix)) {

@@ -71,6 +71,7 @@ const (
 	Failed      State = "failed"
 	Degraded    State = "degraded"   // stacks only
 	Installing  State = "installing" // servers only, like those below
+	Idle        State = "idle"
 	Retrying    State = "retrying"
 	NeedsSignIn State = "needs_sign_in"
 	Off         State = "off"

@@ -11,12 +11,12 @@ import (
 )
 
 func readLocal(m *mapping, stack *Spec) *Local {
-	m.get("start").oneOf("eager", "eager")
 	local := &Local{
 		Env:            withStackEnv(stack.Env, readVariables(m.get("env"), checkEnv)),
 		Egress:         readEgress(m.get("egress"), stack.Egress),
 		Workspace:      Access(m.get("workspace").oneOf(string(ReadWrite), string(ReadWrite), string(ReadOnly), string(NoAccess))),
 		Limits:         readLimits(m.get("limits"), stack.Limits),
+		Lazy:           m.get("start").oneOf("eager", "eager", "lazy") == "lazy",
 		InstallScripts: m.get("installScripts").boolean(false),
 	}
 	command, image, args := m.get("command"), m.get("image"), m.get("args").mayBeEmpty()

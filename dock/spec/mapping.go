@@ -10,22 +10,17 @@ import (
 // mapping is a field with fixed names in it. Read each with get, then call refuseUnknown.
 type mapping struct {
 	field
-	scope   scope
 	entries []field
 	known   []string
 }
 
 // mapping reports false when the field is left out or is something else.
-func (f field) mapping(scope scope, remedy string) (*mapping, bool) {
-	m := &mapping{field: f, scope: scope, entries: f.entries(remedy)}
-	for i, entry := range m.entries {
-		if refuseUnsupported(scope, entry) {
-			m.entries[i].node = &node{}
-			m.known = append(m.known, entry.name)
-		}
-	}
-	return m, f.is(mappingKind)
+func (f field) mapping(remedy string) (*mapping, bool) {
+	return &mapping{field: f, entries: f.entries(remedy)}, f.is(mappingKind)
 }
+
+// isServer tells a server's mapping by a field that no other is asked for.
+func (m *mapping) isServer() bool { return slices.Contains(m.known, "enabled") }
 
 func (m *mapping) get(name string) field {
 	m.known = append(m.known, name)
@@ -72,9 +67,9 @@ func (m *mapping) suggest(entry field) string {
 	switch {
 	case !plainName.MatchString(entry.name):
 		return m.report.remedyAt(entry.line, quoteRemedy)
-	case m.scope == inServer && name == "type":
+	case m.isServer() && name == "type":
 		return "remove it: url makes a server remote, and command makes it local"
-	case m.scope == inServer && name == "disabled":
+	case m.isServer() && name == "disabled":
 		return "remove it, or write enabled: false"
 	}
 	best, distance := synonyms[name], 0

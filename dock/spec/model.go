@@ -14,7 +14,7 @@ var providerURLs = map[string]url.URL{
 }
 
 func readModel(f field) *Model {
-	m, ok := f.mapping(inModel, "write provider, name and key below it")
+	m, ok := f.mapping("write provider, name and key below it")
 	if !ok {
 		return nil
 	}

@@ -31,7 +31,7 @@ func readNotify(f field) *Notify {
 	if refusePastedWebhook(f) {
 		return nil
 	}
-	m, ok := f.mapping(inNotify, webhookRemedy)
+	m, ok := f.mapping(webhookRemedy)
 	if !ok {
 		return nil
 	}

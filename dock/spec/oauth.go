@@ -43,7 +43,7 @@ func readOAuth(m *mapping, server *Server) *OAuth {
 		}
 		return nil
 	}
-	o, _ := settings.mayBeEmpty().mapping(inOAuth, "write its settings, such as clientId, each on a line")
+	o, _ := settings.mayBeEmpty().mapping("write its settings, such as clientId, each on a line")
 	defer o.refuseUnknown()
 	oauth := &OAuth{Scopes: readScopes(scopes)}
 	readClient(o, oauth)

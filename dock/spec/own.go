@@ -22,7 +22,7 @@ func ParseServers(stack *Spec, source []byte) ([]Server, Problems) {
 
 func readOwnServers(file field, stack *Spec) (servers []Server) {
 	const remedy = `write { "mcpServers": { "NAME": { "command": ... } } }`
-	m, ok := file.mapping(inValue, remedy)
+	m, ok := file.mapping(remedy)
 	if !ok {
 		return nil
 	}
@@ -46,7 +46,7 @@ func readOwnServers(file field, stack *Spec) (servers []Server) {
 
 // readOwnServer takes an entry with a report of its own.
 func readOwnServer(entry field, stack *Spec) (Server, bool) {
-	m, ok := entry.mapping(inServer, "write the server's url or command")
+	m, ok := entry.mapping("write the server's url or command")
 	if !ok || entry.node.holdsRefused() {
 		return Server{}, false
 	}

@@ -78,14 +78,6 @@ func TestOneMistakeIsOneProblem(t *testing.T) {
 	}
 }
 
-func TestUnsupportedIsRefused(t *testing.T) {
-	for _, source := range []string{
-		local + "start: lazy",
-	} {
-		refused(t, source, "not supported by this version")
-	}
-}
-
 func TestEveryProblemAtOnce(t *testing.T) {
 	_, problems := Parse("My Stack.yaml", []byte(remote+`timeout: soon
 - name: b

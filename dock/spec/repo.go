@@ -25,7 +25,7 @@ func readRepos(f field) (repos []Repo) {
 		return nil
 	}
 	for _, item := range items {
-		if m, ok := item.mapping(inRepo, "write { url: https://... }"); ok {
+		if m, ok := item.mapping("write { url: https://... }"); ok {
 			repos = append(repos, readRepo(m, repos))
 		}
 	}

@@ -30,7 +30,7 @@ func (s Schedule) Times() (*cron.SpecSchedule, error) {
 }
 
 func readSchedule(f field) *Schedule {
-	m, ok := f.mapping(inSchedule, `write { cron: "0 9 * * 1-5", timezone: Europe/Berlin, task: TEXT }`)
+	m, ok := f.mapping(`write { cron: "0 9 * * 1-5", timezone: Europe/Berlin, task: TEXT }`)
 	if !ok {
 		return nil
 	}

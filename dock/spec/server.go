@@ -44,7 +44,7 @@ func readServers(f field, stack *Spec) []Server {
 	var servers []Server
 	names, prefixes := firstUses{}, firstUses{}
 	for _, item := range items {
-		m, ok := item.mapping(inServer, "write the server's name, and its url or command")
+		m, ok := item.mapping("write the server's name, and its url or command")
 		if !ok {
 			continue
 		}

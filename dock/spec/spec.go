@@ -9,8 +9,7 @@
 //
 // To add a field, give it a place in its type and read it where its neighbours are read (stack.go,
 // server.go and the files they call). Asking a mapping for a field is what makes the field known.
-// A field for one kind of server also goes in remoteFields or localFields, and a row for it in
-// unsupported.go must go.
+// A field for one kind of server also goes in remoteFields or localFields.
 package spec
 
 import (
@@ -114,6 +113,7 @@ type Local struct {
 	Workspace      Access
 	Limits         sandbox.Limits
 	InstallScripts bool
+	Lazy           bool // started by its first call
 }
 
 // Access is what a local server may do with the stack's workspace.

@@ -38,7 +38,7 @@ func Parse(filename string, source []byte) (*Spec, Problems) {
 }
 
 func readStack(f field, filename string) *Spec {
-	m, ok := f.mapping(inStack, "start the file with a field such as name: or mcpServers:")
+	m, ok := f.mapping("start the file with a field such as name: or mcpServers:")
 	if !ok {
 		return nil
 	}
@@ -97,7 +97,7 @@ func matching(pattern *regexp.Regexp) func(string) (string, bool) {
 }
 
 func readRunLimits(f field) RunLimits {
-	m, ok := f.mayBeEmpty().mapping(inLimits, "write { turns: 100, tokens: 5000000, time: 1h }")
+	m, ok := f.mayBeEmpty().mapping("write { turns: 100, tokens: 5000000, time: 1h }")
 	if !ok {
 		return defaultRunLimits
 	}
@@ -146,7 +146,7 @@ func readEgress(f field, fallback egress.Allowlist) egress.Allowlist {
 
 // readLimits has floors below which a Node server does not start, or starts too slowly to answer.
 func readLimits(f field, limits sandbox.Limits) sandbox.Limits {
-	m, ok := f.mayBeEmpty().mapping(inLimits, "write { memory: 1GiB, cpus: 1, pids: 256 }")
+	m, ok := f.mayBeEmpty().mapping("write { memory: 1GiB, cpus: 1, pids: 256 }")
 	if !ok {
 		return limits
 	}

@@ -28,7 +28,7 @@ func readValue(f field, class nameClass) (Value, bool) {
 		text, ok := readPlain(f, class)
 		return Value{Text: text}, ok
 	}
-	m, _ := f.mapping(inValue, valueRemedy)
+	m, _ := f.mapping(valueRemedy)
 	defer m.refuseUnknown()
 	plain, key, prefix, optional := m.get("value"), m.get("secretRef"), m.get("prefix"), m.get("optional")
 	switch {
@@ -70,7 +70,7 @@ func readKey(f field) Value {
 		}
 		return Value{}
 	}
-	m, ok := f.mapping(inValue, keyRemedy)
+	m, ok := f.mapping(keyRemedy)
 	if !ok {
 		return Value{}
 	}
