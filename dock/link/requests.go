@@ -73,7 +73,7 @@ type ServerDetails struct {
 	Detail   string   `json:"detail,omitempty"`
 	Remedy   string   `json:"remedy,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
-	// Advisories has a line for each finding, and says why any package is unchecked.
+	// Advisories has the worst findings, as `dock status` prints them, and says why any package is unchecked.
 	Advisories []string `json:"advisories,omitempty"`
 }
 
