@@ -114,7 +114,9 @@ func runs(stack link.StackStatus, applied *flat.Result, server spec.Server) bool
 	same := func(s spec.Server) bool {
 		return s.Name == server.Name && reflect.DeepEqual(s.Remote, server.Remote) && reflect.DeepEqual(s.Local, server.Local)
 	}
-	ready := func(s link.ServerStatus) bool { return s.Name == server.Name && (s.State == link.Ready || s.State == link.Idle) }
+	ready := func(s link.ServerStatus) bool {
+		return s.Name == server.Name && (s.State == link.Ready || s.State == link.Idle)
+	}
 	return applied != nil && !stack.SpecWaits && slices.ContainsFunc(applied.Spec.Servers, same) && slices.ContainsFunc(stack.Servers, ready)
 }
 
