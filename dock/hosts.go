@@ -37,7 +37,7 @@ func newHostRecord() *hostRecord {
 
 // sawAttempt is told of each try by the server's container to reach a host.
 func (s *server) sawAttempt(attempt egress.Attempt) {
-	hidden := holdsKey(attempt.Host, s.masks)
+	hidden := holdsKey(attempt.Host, s.masker.masks())
 	refused, isRefused := errors.AsType[*egress.RefusedError](attempt.Refused)
 	if !isRefused {
 		if attempt.Contacted() && !hidden {

@@ -12,7 +12,6 @@ import (
 	"sleevedock/dock/spec"
 	"sleevedock/mcpclient"
 	"sleevedock/sandbox/packages"
-	"sleevedock/sealing"
 )
 
 // A server is one plan being carried out: an MCP client that keeps a remote
@@ -21,7 +20,6 @@ type server struct {
 	stack  *stack
 	name   string
 	plan   plan
-	masks  []sealing.Mask
 	masker *liveMasker
 	signIn *signIn // nil unless it has `auth: oauth` and is started
 	advice advice
@@ -54,7 +52,7 @@ func (s *stack) startServer(name string, p plan, trial *packages.Launch) *server
 	if s.hosts[name] == nil {
 		s.hosts[name] = newHostRecord()
 	}
-	started := &server{stack: s, name: name, plan: p, masks: s.now.masks, masker: &s.masker, hosts: s.hosts[name], stopped: make(chan struct{})}
+	started := &server{stack: s, name: name, plan: p, masker: &s.masker, hosts: s.hosts[name], stopped: make(chan struct{})}
 	started.onTrial.Store(trial)
 	started.trust.Store(&p.trust)
 	started.draining, started.cutOff = context.WithCancel(context.Background())

@@ -51,6 +51,7 @@ func (d *Dock) updateInstall(ctx context.Context, asked *server) api.Update {
 	if running := asked.launched.Load(); running != nil {
 		report.From = running.Version
 	}
+	request.BeforeScripts = asked.vetUpdate
 	candidate, err := d.Packages.Refresh(ctx, request)
 	if err != nil {
 		report.Detail = asked.masker.Mask(err.Error())
@@ -59,6 +60,10 @@ func (d *Dock) updateInstall(ctx context.Context, asked *server) api.Update {
 	defer candidate.Discard()
 	if report.To = candidate.Launch.Version; !candidate.Changed {
 		report.Result = api.UpToDate
+		return report
+	}
+	if err := asked.vetUpdate(ctx, candidate.Launch.Tree); err != nil {
+		report.Detail = err.Error()
 		return report
 	}
 
