@@ -23,7 +23,9 @@ func TestAConfigIsImportedSealedAndConnected(t *testing.T) {
 	contains(t, first.stderr, "sealed brought-along-service-token", "npm:@modelcontextprotocol/server-everything", "skipped: native", "no network")
 	lacks(t, first.all(), secret)
 	s := d.newStack(t, "%segress: []\n", first.stdout)
-	echo := func(text string) string { return s.call(t, "brought-along__echo", fmt.Sprintf(`{"message": %q}`, text)) }
+	echo := func(text string) string {
+		return s.call(t, "brought-along__echo", fmt.Sprintf(`{"message": %q}`, text))
+	}
 	contains(t, s.call(t, "brought-along__get-env", `{}`), `"SERVICE_TOKEN": "***brought-along.SERVICE_TOKEN***"`, `"RATIO": "1.10"`)
 
 	// What the dock masks shows which value it holds.
