@@ -49,7 +49,7 @@ func (j *job) installNpm(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	j.Sources = registries.sources
+	j.Sources = registries.sources.withoutCredentials()
 	npm := func(npmrc string, args ...string) error {
 		args = slices.Concat([]string{"/bin/sh", "-ec", startNpm, "npm"}, npmFlags, registries.flags, args)
 		return j.runInstaller(ctx, &registries.access, sandbox.Program{Args: args}, strings.NewReader(npmrc))

@@ -35,7 +35,7 @@ func (j *job) installPyPI(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	j.Sources = indexes.sources
+	j.Sources = indexes.sources.withoutCredentials()
 	command := j.request.Command
 	if err := j.useRuntime(ctx, command.Python, pythonFits(command.Python)); err != nil {
 		return err

@@ -2,6 +2,7 @@ package packages
 
 import (
 	"context"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ type Source struct {
 // Sources says where the packages of one ecosystem come from.
 type Sources struct {
 	Main   []Source          `json:"main,omitempty"` // the first that has a name serves it
-	Scopes map[string]Source `json:"scopes,omitempty"`
+	Scopes map[string]Source `json:"scopes,omitzero"`
 }
 
 // Sources reads the settings that an install of an NPM or PyPI package would use now.
@@ -58,6 +59,19 @@ func (s Sources) Of(name string) []Source {
 func (s Sources) Public(name string) bool {
 	sources := s.Of(name)
 	return len(sources) > 0 && !slices.ContainsFunc(sources, func(source Source) bool { return !source.Public })
+}
+
+// withoutCredentials is what an install's record keeps.
+func (s Sources) withoutCredentials() Sources {
+	s.Main, s.Scopes = slices.Clone(s.Main), maps.Clone(s.Scopes)
+	for i := range s.Main {
+		s.Main[i].Authorization = ""
+	}
+	for scope, source := range s.Scopes {
+		source.Authorization = ""
+		s.Scopes[scope] = source
+	}
+	return s
 }
 
 func newSource(address url.URL, authorization string, public bool) Source {
