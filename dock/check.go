@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"net/url"
 	"os"
 	"slices"
 
@@ -26,11 +25,11 @@ const checkRunsAtOnce = 3
 
 // check says what stands in the way of a spec's servers on this dock. It starts nothing.
 func (d *Dock) check(ctx context.Context, desired *spec.Spec, managed bool) []check.Finding {
-	signIn := d.Dialer
+	dialer := d.Dialer
 	if managed {
-		signIn = signIn.PublicOnly(egress.Allowlist(d.config.Console.AllowPrivate))
+		dialer = dialer.PublicOnly(egress.Allowlist(d.config.Console.AllowPrivate))
 	}
-	return checkBy(ctx, desired, d.config, check.Sources{Registries: d.Packages.Config(), Dialer: d.Dialer, SignIn: discoveryThrough(signIn, d.config)})
+	return checkBy(ctx, desired, d.config, check.Sources{Registries: d.Packages.Config(), Dialer: d.Dialer, SignIn: discoveryThrough(dialer, d.config)})
 }
 
 // checkBy gives a spec's breaches of the policy in settings, then all that package check finds.
@@ -45,12 +44,10 @@ func checkBy(ctx context.Context, desired *spec.Spec, settings config.Config, so
 	return append(findings, check.Spec(ctx, desired, sources)...)
 }
 
-func discoveryThrough(dialer *egress.Dialer, settings config.Config) func(*spec.OAuth, *url.URL) (http.RoundTripper, error) {
-	return func(oauth *spec.OAuth, address *url.URL) (http.RoundTripper, error) {
-		if address.Hostname() != oauth.Resource.Hostname() {
-			return dialer.PublicOnly(nil).Transport(address), settings.Policy.AllowsURL(address)
-		}
-		return dialer.Transport(address), settings.Policy.AllowsURL(address)
+// discoveryThrough holds a check to the addresses that the real sign-in may reach.
+func discoveryThrough(dialer *egress.Dialer, settings config.Config) func(spec.OAuth) http.RoundTripper {
+	return func(oauth spec.OAuth) http.RoundTripper {
+		return &signIn{stack: &stack{services: &services{config: settings}, dialer: dialer}, plan: signInPlan{OAuth: oauth}}
 	}
 }
 

@@ -44,8 +44,8 @@ type Sources struct {
 	Dialer     *egress.Dialer
 	// RefuseUnchecked makes it an error that advisories could not be checked.
 	RefuseUnchecked bool
-	// SignIn gives the transport for an address that the discovery of a sign-in leads to.
-	SignIn func(*spec.OAuth, *url.URL) (http.RoundTripper, error)
+	// SignIn gives the transport for the discovery of a sign-in.
+	SignIn func(spec.OAuth) http.RoundTripper
 }
 
 // A checker holds what the servers of one spec share.
@@ -146,7 +146,7 @@ func (s *server) checkScopes(ctx context.Context) {
 	}
 	offered, err := signin.Discover(ctx, signin.Config{
 		Resource: s.OAuth.Resource, Issuer: s.OAuth.Issuer,
-		Transport: func(address *url.URL) (http.RoundTripper, error) { return s.SignIn(s.OAuth, address) },
+		Transport: func(*url.URL) (http.RoundTripper, error) { return s.SignIn(*s.OAuth), nil },
 	})
 	switch {
 	case err != nil:

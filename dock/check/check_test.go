@@ -3,7 +3,6 @@ package check_test
 import (
 	"fmt"
 	"net/http"
-	"net/url"
 	"runtime"
 	"slices"
 	"strings"
@@ -30,7 +29,7 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	w := &world{npm: npmtest.New(t), pypi: pypitest.New(t), osv: osvtest.New(t)}
-	for _, name := range []string{"PATH", "HOME", "XDG_CONFIG_HOME", "CONDA_PREFIX", "MAMBA_ROOT_PREFIX", "NVM_DIR"} {
+	for _, name := range []string{"PATH", "HOME", "XDG_CONFIG_HOME", "CONDA_PREFIX", "MAMBA_ROOT_PREFIX", "NVM_DIR", "PYENV_ROOT", "UV_PYTHON_INSTALL_DIR"} {
 		t.Setenv(name, t.TempDir())
 	}
 	t.Setenv("DOCK_OSV_URL", w.osv.URL)
@@ -42,7 +41,7 @@ func newWorld(t *testing.T) *world {
 	w.sources = check.Sources{
 		Dialer:     dialer,
 		Registries: packages.Config{NPM: packages.Registry{URL: w.npm.URL, Mirror: true}, PyPI: packages.Registry{URL: w.pypi.Simple(), Mirror: true}},
-		SignIn:     func(_ *spec.OAuth, to *url.URL) (http.RoundTripper, error) { return dialer.Transport(to), nil },
+		SignIn:     func(spec.OAuth) http.RoundTripper { return http.DefaultTransport },
 	}
 	return w
 }
@@ -128,6 +127,7 @@ func TestNpmPackages(t *testing.T) {
 		w.publish("new", version, object{"engines": object{"node": node}})
 	}
 	w.expect(t, npx("new@2.0.0"), "error runtime: pin new@1.10.0")
+	w.expect(t, npx(`"new@>=1.1"`), "warning pin: write new@1.10.0")
 
 	w.npm.Publish(npmtest.Release{Name: "old", Version: "1.0.0", Bin: "cli.js", Published: time.Date(2020, 1, 2, 0, 0, 0, 0, time.UTC)})
 	w.expect(t, npx("old@1.0.0"), "warning abandoned: since 2020-01-02")

@@ -46,24 +46,35 @@ func (p *packument) newestFirst(keep func(*semver.Version) bool) []*semver.Versi
 	return versions
 }
 
-// pick chooses as npm does: a tag, else the latest if it is in range, else the highest that is.
-func (p *packument) pick(wanted string) (version string, ok bool) {
-	if version = p.Tags[cmp.Or(wanted, "latest")]; p.Versions[version] != nil {
+// pick chooses as npm does: a tag, or else, in range, the latest or the highest that is not
+// deprecated and fits the Node that installs it, or else the highest.
+func (p *packument) pick(wanted, node string) (version string, ok bool) {
+	if version = p.Tags[wanted]; p.Versions[version] != nil {
 		return version, true
 	}
-	constraint, err := semver.NewConstraint(cmp.Or(wanted, "*"))
+	wanted = cmp.Or(wanted, "*")
+	constraint, err := semver.NewConstraint(wanted)
 	if err != nil {
 		return "", false
 	}
 	latest := p.Tags["latest"]
-	inRange := p.newestFirst(constraint.Check)
-	if p.Versions[latest] != nil && (wanted == "*" || slices.ContainsFunc(inRange, func(v *semver.Version) bool { return v.Original() == latest })) {
-		return latest, true
+	var inRange []string
+	for _, v := range p.newestFirst(func(v *semver.Version) bool { return constraint.Check(v) || wanted == "*" && v.Original() == latest }) {
+		inRange = append(inRange, v.Original())
 	}
 	if len(inRange) == 0 {
 		return "", false
 	}
-	return inRange[0].Original(), true
+	preferred := inRange
+	if slices.Contains(inRange, latest) {
+		preferred = append([]string{latest}, inRange...)
+	}
+	for _, version := range preferred {
+		if manifest := p.manifest(version); manifest.Get("deprecated").Str == "" && packages.NodeFits(manifest.Get("engines.node").Str, node) {
+			return version, true
+		}
+	}
+	return inRange[0], true
 }
 
 type npm struct{ *server }
@@ -99,7 +110,7 @@ func (s npm) resolve(ctx context.Context, needs []need) (found []*release) {
 		return nil
 	}
 	for _, n := range needs {
-		version, ok := listed.pick(n.Version)
+		version, ok := listed.pick(n.Version, s.node().Versions[0])
 		if !ok {
 			s.noSuchVersion(n, listed.Tags["latest"])
 			continue
