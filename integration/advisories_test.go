@@ -58,6 +58,7 @@ func testRefusals(t *testing.T, d *dock, registry *npmtest.Registry, osv *osvtes
 	if downloads := registry.Downloads("stealer"); downloads != 1 {
 		t.Errorf("a refused package was downloaded %d times", downloads)
 	}
+	fails(t, d.try(t, "update", strict.name), 1, "install trojan: refused for advisory MAL-2026-1")
 	strict.apply(t, notes, "")
 	strict.refused(t, "notes", "GHSA-own")
 
