@@ -185,10 +185,13 @@ func (s npm) readNeeds(r *release, manifest gjson.Result) {
 	}
 	maps.Copy(ranges, manifest.Get("dependencies").Map())
 	maps.Copy(ranges, optional)
+	r.opaque = len(ranges) > 0 && manifest.Get("_hasShrinkwrap").Bool()
 	for _, bundled := range slices.Concat(manifest.Get("bundleDependencies").Array(), manifest.Get("bundledDependencies").Array()) {
 		if bundled.Type == gjson.True {
+			r.opaque = len(ranges) > 0
 			return
 		}
+		r.opaque = r.opaque || bundled.Str != ""
 		delete(ranges, bundled.Str)
 	}
 	for _, name := range slices.Sorted(maps.Keys(ranges)) {

@@ -114,6 +114,9 @@ func (s *server) checkAdvisories(ctx context.Context, tree []*release) {
 	var public []advisory.Package
 	releases := map[advisory.Package]*release{}
 	for _, r := range tree {
+		if r.opaque {
+			s.add("advisory", Unchecked, tryIt, "%s bundles or locks its dependencies, so advisories on the versions that it uses are checked only once it is installed", r)
+		}
 		if s.registry.Public(r.Name) {
 			pkg := advisory.Package{Ecosystem: r.Ecosystem, Name: r.Name, Version: r.version}
 			public, releases[pkg] = append(public, pkg), r

@@ -28,6 +28,7 @@ type release struct {
 	version string
 	needs   []need
 	loose   bool // the installer may take another version, so its faults are not certain
+	opaque  bool // only its archive says which versions of its dependencies it uses
 
 	deprecated string
 	newest     time.Time         // the package's last release, if the registry says
