@@ -133,10 +133,14 @@ func (a *Account) SignOut(ctx context.Context) error {
 	return err
 }
 
-// Wait returns when no renewal is under way. Call it before closing the storage.
+// Wait returns when no renewal is under way. Call it before closing the storage, or giving it to
+// another Account. It tries once more to save a grant that could not be, since the stored one is spent.
 func (a *Account) Wait() {
 	a.turn <- struct{}{}
-	<-a.turn
+	defer func() { <-a.turn }()
+	if a.unsaved != nil {
+		_ = a.keep(context.Background(), a.unsaved) // the caller whose renewal it was has had the error
+	}
 }
 
 // inTurn runs work alone, and to its end even if the caller leaves: a refresh

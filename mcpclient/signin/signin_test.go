@@ -239,6 +239,23 @@ func TestATokenIsSavedAndAnnouncedBeforeUse(t *testing.T) {
 	}
 }
 
+func TestAGrantThatCouldNotBeSavedIsHandedOver(t *testing.T) {
+	f := newFixture(t)
+	a := f.signIn(t)
+	a.Reject(f.token(t, a))
+	f.saveErr = errors.New("the disk is full")
+	wantErr(t, tokenErr(t.Context(), a), f.saveErr)
+	f.saveErr = nil
+	a.Wait()
+
+	next := New(f.config)
+	next.Reject(f.token(t, next))
+	f.token(t, next)
+	if counts := f.Counts(); counts.Refreshes != 2 || counts.Reuses != 0 {
+		t.Errorf("got %+v", counts)
+	}
+}
+
 func TestNewTermsAskAgain(t *testing.T) {
 	f := newFixture(t)
 	f.signIn(t)
