@@ -58,6 +58,11 @@ func (s *server) admit(ctx context.Context, tree packages.Tree) error {
 	if err != nil || s.stack.trial {
 		return err
 	}
+	if s.signIn != nil { // it does not start without a token, and a sign-in may be days away
+		if _, _, err := s.signIn.Token(ctx); err != nil {
+			return err
+		}
+	}
 	after := []string{tree.ID}
 	if s.onTrial.Load() != nil {
 		after = append(after, before...) // the update may yet go back
