@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"sleevedock/dock/api"
+	"sleevedock/internal/testkit/issuertest"
 	"sleevedock/internal/testkit/npmtest"
 )
 
@@ -19,6 +20,8 @@ func TestCheckNeedsNoDockAndNoContainer(t *testing.T) {
 
 	contains(t, d.run(t, "check", loose), "write notes@1.0.0", "0 errors, 1 warning, 1 unchecked")
 	fails(t, d.try(t, "check", writeFile(t, "bad.yaml", "mcpServer: []"), loose), 1, "line 1", "write notes@1.0.0")
+	hosted := writeFile(t, "hosted.yaml", "mcpServers: [{ name: hosted, auth: oauth, url: '"+issuertest.Start(t).MCP+"' }]")
+	contains(t, d.run(t, "check", hosted), "read, write")
 	if _, err := os.Stat(d.home); err == nil {
 		t.Error("a check made the dock's home")
 	}

@@ -66,7 +66,7 @@ func (s *server) noSuchVersion(n need, newest string) {
 	case n.by == nil:
 		s.add("exists", Error, "the newest is "+pinned(n.Package, newest), "the registry has no version for %s", n.Package)
 	case !n.optional: // the installer reads some ranges more loosely
-		s.add("exists", Warning, askPublisher, "the registry has no version for %s", n.describe(n.Package.String()))
+		s.add("exists", Warning, askPublisher, "the registry has no version for %s", n.describe(n.String()))
 	}
 }
 
