@@ -36,6 +36,8 @@ bench: build
 	@scripts/setup test
 	go run ./integration/bench $(BENCH)
 
+# With -race, lint reuses what the tests have compiled.
+lint: export GOFLAGS += -race -tags=soak
 lint: $(LINT)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); [ -z "$$unformatted" ] || { echo "run gofmt on: $$unformatted"; exit 1; }
 	go vet ./...

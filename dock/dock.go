@@ -179,7 +179,7 @@ func (d *Dock) release() error {
 	d.closeDoor()
 	var errs []error
 	if d.Machine != nil {
-		errs = append(errs, d.Machine.Close())
+		errs = append(errs, d.RemoveContainers())
 	}
 	if d.events != nil {
 		errs = append(errs, d.events.Close(), d.monitors.close())

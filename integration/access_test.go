@@ -160,7 +160,7 @@ func TestATokenOpensOneStackUntilItIsRevoked(t *testing.T) {
 	ada.expect(t, 401, "POST", path, toolCall(3, "far__echo", "{}"))
 	hanging.await(t, `"id":1,`)
 	eventually(t, "the call is cancelled", func() bool { return far.Cancelled() == 1 })
-	if _, err := io.ReadAll(stream.Body); stream.StatusCode != 200 || os.IsTimeout(err) {
+	if _, err := io.ReadAll(stream.Body); stream.StatusCode != http.StatusOK || os.IsTimeout(err) {
 		t.Errorf("the session's stream gave %s and %v", stream.Status, err)
 	}
 	hanging.send(toolCall(2, "far__echo", "{}"))

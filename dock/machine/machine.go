@@ -91,8 +91,8 @@ func (o Options) registry(address config.URL, key config.Key) packages.Registry 
 	return registry
 }
 
-// Close removes any container that is left.
-func (m *Machine) Close() error {
+// RemoveContainers removes any that is left when the dock stops.
+func (m *Machine) RemoveContainers() error {
 	if err := m.Engine.Sweep(context.Background()); err != nil {
 		return fmt.Errorf("removing the last containers: %w", err)
 	}
