@@ -18,6 +18,10 @@ const (
 	initialized = `{"jsonrpc":"2.0","method":"notifications/initialized"}`
 )
 
+func blobCall(id int, tool string, size int) string {
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":{"n":%d}}}`, id, tool, size)
+}
+
 // An endpoint serves blobserver's tool over streamable HTTP.
 type endpoint struct{ name, url, token, tool string }
 
@@ -77,7 +81,7 @@ func (s *session) open(size, calls int) error {
 func (s *session) call(size int) (seconds float64, err error) {
 	s.calls++
 	began := time.Now()
-	reply, err := s.post(fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":{"n":%d}}}`, s.calls, s.tool, size))
+	reply, err := s.post(blobCall(s.calls, s.tool, size))
 	took := time.Since(began)
 	if err == nil && (!bytes.Contains(reply, []byte("quick brown fox")) || len(reply) < min(size, 19_000)) {
 		err = fmt.Errorf("wrong reply: %.300s", reply)

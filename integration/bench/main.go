@@ -57,7 +57,13 @@ func (r *rig) run() error {
 	if err := timeCalls(endpoints); err != nil {
 		return err
 	}
-	return r.timeServers(docks)
+	if err := docks[0].timeCommands(r.dir); err != nil {
+		return err
+	}
+	if err := r.timeServers(docks); err != nil {
+		return err
+	}
+	return r.timeGrowth(docks[0])
 }
 
 // timeCalls takes turns between the endpoints, so that a busy moment costs all alike.

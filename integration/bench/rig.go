@@ -129,21 +129,40 @@ func (r *rig) startDock(engine string) (*dock, error) {
 	}
 	d.process, d.endpoint = process, endpoint{name: "Dock on " + engine, url: url + "/mcp/blob", tool: "blob__blob"}
 
-	key := d.command("key", "set", "masked")
-	key.Stdin = strings.NewReader(rand.Text())
-	if err := d.apply("blob", "egress: []"); err != nil {
+	if err := d.setKey("masked"); err != nil {
 		return nil, err
 	}
-	for _, command := range []*exec.Cmd{key, d.command("cp", r.blobserver(), "blob:")} {
-		if _, err := output(command); err != nil {
-			return nil, err
-		}
+	return d, r.serveBlobs(d)
+}
+
+func (d *dock) setKey(name string) error {
+	command := d.command("key", "set", name)
+	command.Stdin = strings.NewReader(rand.Text())
+	_, err := output(command)
+	return err
+}
+
+const blobSpec = "egress: []\nmcpServers: [{name: blob, command: /workspace/blobserver}]"
+
+// serveBlobs applies the stack that the dock's endpoint serves.
+func (r *rig) serveBlobs(d *dock) (err error) {
+	if err := r.stock(d, "blob"); err != nil {
+		return err
 	}
-	if err := d.apply("blob", "egress: []\nmcpServers: [{name: blob, command: /workspace/blobserver}]"); err != nil {
-		return nil, err
+	if err := d.apply("blob", blobSpec); err != nil {
+		return err
 	}
 	d.token, err = output(d.command("token", "blob"))
-	return d, err
+	return err
+}
+
+// stock makes a stack with blobserver in its workspace.
+func (r *rig) stock(d *dock, stack string) error {
+	if err := d.apply(stack, "egress: []"); err != nil {
+		return err
+	}
+	_, err := output(d.command("cp", r.blobserver(), stack+":"))
+	return err
 }
 
 func (d *dock) command(args ...string) *exec.Cmd {

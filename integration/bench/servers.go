@@ -21,7 +21,7 @@ import (
 const (
 	// settleTime lets a stopped container go, or a started one fall idle.
 	settleTime = 2 * time.Second
-	idleTime   = 20 * time.Second
+	idleTime   = 15 * time.Second
 )
 
 func memorySpec(servers int, enabled bool) string {
@@ -119,20 +119,30 @@ func (r *rig) idleCost(d *dock) (megabytes, shareOfCore float64, err error) {
 		return 0, 0, err
 	}
 	time.Sleep(settleTime)
+	processes := d.processes(others)
+	before := busySeconds(processes)
+	time.Sleep(idleTime)
+	shareOfCore = (busySeconds(processes) - before) / idleTime.Seconds()
+	return footprint(processes), shareOfCore, d.client.Remove(context.Background(), "idle", api.RemoveRequest{})
+}
+
+// processes returns the /proc folders of the dock, and of the guests that are not among others.
+func (d *dock) processes(others map[string]bool) []string {
 	processes := []string{"/proc/" + strconv.Itoa(d.process.Pid)}
 	for guest := range guests() {
 		if !others[guest] {
 			processes = append(processes, guest)
 		}
 	}
-	before := busySeconds(processes)
-	time.Sleep(idleTime)
-	shareOfCore = (busySeconds(processes) - before) / idleTime.Seconds()
+	return processes
+}
+
+func footprint(processes []string) (megabytes float64) {
 	for _, process := range processes {
 		_, after, _ := strings.Cut(read(process+"/smaps_rollup"), "Pss:")
 		megabytes += firstNumber(after) * 1024 / 1e6
 	}
-	return megabytes, shareOfCore, d.client.Remove(context.Background(), "idle", api.RemoveRequest{})
+	return megabytes
 }
 
 // guests returns the /proc folder of every dock-guest on the machine.
