@@ -79,8 +79,11 @@ func (s *soak) applyAndPurge(t *testing.T) {
 	fails(t, s.try(t, "status", passing.name), 1)
 }
 
+// replaceKey alternates between two values. A stack goes on masking its last
+// hundred keys, so fresh values would take more memory until there were that many.
 func (s *soak) replaceKey(t *testing.T) {
-	key := canary()
+	s.keys[0], s.keys[1] = s.keys[1], s.keys[0]
+	key := s.keys[0]
 	s.setKey(t, "soak", key)
 	eventually(t, "the remote server gets the new key", func() bool {
 		s.mu.Lock()

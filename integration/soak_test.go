@@ -41,7 +41,8 @@ type soak struct {
 	stack
 	origin  string
 	far     *mcptest.Server
-	edition int // of the spec
+	edition int       // of the spec
+	keys    [2]string // the remote server's key, and the one that replaces it
 
 	clients   []*soakClient
 	disturber *soakClient
@@ -74,7 +75,8 @@ func newSoak(t *testing.T) *soak {
 	s := &soak{origin: "http://" + address, far: mcptest.Start(t, mcptest.Options{}), disturbed: map[string]int{}}
 	mcp.AddTool(s.far.MCP, &mcp.Tool{Name: "record"}, s.recordFar)
 	d.start(t, "serve", "--listen", address)
-	d.setKey(t, "soak", canary())
+	s.keys = [2]string{canary(), canary()}
+	d.setKey(t, "soak", s.keys[0])
 	s.stack = d.newStack(t, "egress: []")
 	s.run(t, "cp", "testdata/recorder.js", s.name+":")
 	s.apply(t, soakSpec, s.edition, s.far.URL())
