@@ -116,6 +116,26 @@ func TestSignInHasOneRefresherAcrossCallsTestsAndRestarts(t *testing.T) {
 	}
 }
 
+func TestARestoredDockSpendsNoRefreshTokenAgain(t *testing.T) {
+	t.Parallel()
+	issuer, d, archive := issuertest.Start(t), newDock(t), t.TempDir()+"/backup"
+	d.start(t, "serve")
+	s := d.newStack(t, "mcpServers: [{ name: crm, url: %q, auth: oauth }]", issuer.MCP)
+	s.login(t, issuer, "crm", false)
+	d.run(t, "backup", archive)
+	issuer.Expire()
+	s.call(t, "crm__whoami", "{}")
+	must(t, d.stop())
+
+	restored := stack{newDock(t), s.name}
+	restored.run(t, "restore", archive)
+	restored.start(t, "serve")
+	restored.needsSignIn(t, "crm")
+	if counts := issuer.Counts(); counts.Reuses != 0 {
+		t.Errorf("a spent refresh token was sent: %+v", counts)
+	}
+}
+
 func TestAGrantGoesWithItsServerOrStack(t *testing.T) {
 	t.Parallel()
 	issuer := issuertest.Start(t)

@@ -39,8 +39,11 @@ func (r *Report) Due(tried, now time.Time) bool {
 }
 
 // Blocking returns the findings that keep a server from its first start, less the accepted.
+// One on its own package whose severity OSV failed to give blocks until it does.
 func (r *Report) Blocking(accepted []string) []Finding {
 	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool {
-		return !f.Blocks(slices.Contains(r.Own, f.Package)) || f.NamedBy(accepted)
+		own := slices.Contains(r.Own, f.Package)
+		inDoubt := own && f.Severity == Unrated && r.Failure != "" && r.Checked.IsZero()
+		return !f.Blocks(own) && !inDoubt || f.NamedBy(accepted)
 	})
 }

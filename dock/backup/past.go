@@ -44,6 +44,10 @@ func closePast(ctx context.Context, db *state.DB, identity *sealing.Identity, ba
 		if err := db.PutStack(ctx, stack); err != nil {
 			return nil, err
 		}
+		// The original may have spent a refresh token since, and an issuer takes a second use for theft.
+		if err := db.KeepGrants(ctx, stack.Name, []string{}); err != nil {
+			return nil, err
+		}
 		unfinished, err := db.Unfinished(ctx, stack.Name)
 		if err != nil {
 			return nil, err

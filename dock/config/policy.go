@@ -96,6 +96,9 @@ func (p Policy) localBreaches(local *spec.Local) (breaches []Breach) {
 			breaches = append(breaches, Breach{Field: field, Rule: "requirePins", Message: "does not pin " + pkg.Name, Remedy: pinRemedies[pkg.Ecosystem]})
 		}
 	}
+	if p.RefuseUnchecked && local.Command.Package.Ecosystem == packages.Image {
+		breaches = append(breaches, Breach{Field: "image", Rule: "refuseUnchecked", Message: "cannot be checked for advisories", Remedy: "use an npx or uvx package, or a remote server"})
+	}
 	if p.NoInstallScripts && local.InstallScripts {
 		breaches = append(breaches, Breach{Field: "installScripts", Rule: "noInstallScripts", Message: "is on", Remedy: "remove it, or use a package that needs no scripts"})
 	}

@@ -22,6 +22,8 @@ func TestEachRuleFindsItsBreaches(t *testing.T) {
 		{"requirePins: true", server("command: uvx, args: [--with, extra, pkg==1.2]"), []string{"a args"}},
 		{"requirePins: true", server("image: example.com/pkg:1.2.3"), []string{"a image"}},
 		{"requirePins: true", server("image: example.com/pkg@sha256:" + strings.Repeat("a", 64)), nil},
+		{"refuseUnchecked: true", server("image: example.com/pkg:1.2.3"), []string{"a image"}},
+		{"refuseUnchecked: true", server("command: npx, args: [pkg]"), nil},
 		{"noInstallScripts: true", server("command: npx, args: [pkg], installScripts: true"), []string{"a installScripts"}},
 		{"requireNamedHosts: true", "mcpServers: [{ name: a, command: npx, args: [pkg] }]", []string{" egress", "a egress"}},
 		{"requireNamedHosts: true", server(`command: npx, args: [pkg], egress: [a.test, "*.b.test"]`), []string{"a egress"}},

@@ -105,12 +105,13 @@ func readNpmLock(text string, sources Sources) (releases []Release, err error) {
 		if len(nesting) == 0 || entry.Version == "" {
 			continue // the project itself, or a link
 		}
-		name := nesting[len(nesting)-1]
+		folder := nesting[len(nesting)-1]
+		name := folder
 		if entry.Name != "" {
 			name = entry.Name
 		}
-		// A bundled package came in the tarball of one around it.
-		bundledPrivately := entry.InBundle && slices.ContainsFunc(nesting, func(outer string) bool { return !sources.Public(outer) })
+		// A bundled package came in the tarball of one around it, as did a file: dependency.
+		bundledPrivately := !sources.Public(folder) || entry.InBundle && slices.ContainsFunc(nesting, func(outer string) bool { return !sources.Public(outer) })
 		releases = append(releases, Release{Ecosystem: NPM, Name: printable.Line(name), Version: printable.Line(entry.Version), Public: sources.Public(name) && !bundledPrivately})
 	}
 	return releases, nil

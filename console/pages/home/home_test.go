@@ -77,8 +77,9 @@ func TestTheOverviewNamesWhatNeedsAttention(t *testing.T) {
 			{Name: "digest", Local: true, State: link.Failed, Code: link.CodePrivateAddress},
 		}
 	})
-	page := await(t, me, "The key token was rejected").Want(http.StatusOK,
-		"triage is degraded on attic", "HTTP 401", "Get a new one, and set it for attic", "triage is waiting for approval", "digest has failed on attic", "private or loopback")
+	await(t, me, "The key token was rejected")
+	page := await(t, me, "triage is degraded on attic").Want(http.StatusOK,
+		"HTTP 401", "Get a new one, and set it for attic", "triage is waiting for approval", "digest has failed on attic", "private or loopback")
 	for _, href := range regexp.MustCompile(`href="(/[^"]*)"`).FindAllStringSubmatch(page.Body, -1) {
 		me.Get(href[1]).Want(http.StatusOK)
 	}
