@@ -77,6 +77,8 @@ func TestSignInHasOneRefresherAcrossCallsTestsAndRestarts(t *testing.T) {
 		}
 		calls.Go(func() { fails(t, s.try(t, "test", s.name, "crm"), 0) })
 		calls.Wait()
+		// Reading the events waits for them to be stored. A kill before that would leave the calls unknown.
+		s.run(t, "events", s.name)
 		if counts := issuer.Counts(); counts.Refreshes != refreshes || counts.Reuses != 0 {
 			t.Fatalf("want %d refreshes and no reuse, got %+v", refreshes, counts)
 		}
