@@ -38,6 +38,8 @@ type victim struct {
 	version  string // of the package in the spec
 	releases int
 
+	longCalls int
+
 	bystander                             stack
 	bystanderContainers, bystanderVolumes []string
 
@@ -158,9 +160,12 @@ func (v *victim) killInCall(t *testing.T, share float64) {
 	var callers sync.WaitGroup
 	defer callers.Wait()
 	defer cancel()
+	// After a restart the retry guard denies a call of the size of one that was cut off.
+	v.longCalls++
+	padding := strings.Repeat(" ", v.longCalls)
 	// One call is certainly in flight, with a child that no signal but SIGKILL ends.
 	callers.Go(func() {
-		_ = v.command(ctx, "call", v.name, "shell", `{"command": "trap '' TERM HUP; touch /tmp/called; sleep 600"}`).Run()
+		_ = v.command(ctx, "call", v.name, "shell", `{"command": "trap '' TERM HUP; touch /tmp/called; sleep 600`+padding+`"}`).Run()
 	})
 	eventually(t, "the call is running", func() bool { return v.shell(t, "test -e /tmp/called").status == 0 })
 	callers.Go(func() {
@@ -180,7 +185,7 @@ func (v *victim) recovers(t *testing.T) {
 	t.Helper()
 	eventually(t, "the stack has started", func() bool { return v.status(t).State != api.StackStarting })
 	v.ready(t, "whole")
-	contains(t, v.call(t, "whole__version", `{}`), v.version)
+	contains(t, v.call(t, "whole__version", `{"unlike": "any call that was cut off"}`), v.version)
 	v.note(t)
 	settles(t, func() string {
 		if containers := v.containers(t); len(containers) != 2 {
